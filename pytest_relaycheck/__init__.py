@@ -1,0 +1,1 @@
+"""Audit an LLM API relay with pytest."""
