@@ -1,0 +1,152 @@
+"""The relay itself: from a request to a response."""
+
+from __future__ import annotations
+
+import hashlib
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from random import Random
+
+from .backend import Backend
+from .call import Call, Memory
+from .config import Listing, Relay
+from .delivery import deliver
+from .exchange import Answer, Api, Prompt, UpstreamError
+from .gateways import Books, Denied, Offer
+from .protocols import PROTOCOLS
+from .refusals import check_parameters
+from .rules import Rule
+from .traffic import Traffic
+from .upstream import complete
+from .wire import Request, Response, html_response, json_response
+
+
+class App:
+    def __init__(self, relay: Relay) -> None:
+        self.relay = relay
+        self.base = relay.gateway.base if relay.base is None else relay.base
+        self.traffic = Traffic(relay.limits)
+        self.stopping = threading.Event()
+        offers = {each.name: Offer(each.price, each.backend.name) for each in relay.listings}
+        self.books = Books(relay.gateway.billing, offers)
+        self._listings = {listing.name: listing for listing in relay.listings}
+        self._apis = {self.base + PROTOCOLS[api].PATH: api for api in relay.apis}
+        self._memory = Memory()
+
+    def handle(self, request: Request, raw_body: bytes, held: ExitStack) -> Response:
+        """`held` keeps the request's place in the traffic until its reply has been sent."""
+        relay, gateway = self.relay, self.relay.gateway
+        if relay.front_page:
+            return _front_page(relay.front_page)
+        # Seeding by content, not by order of arrival, makes a concurrent audit repeatable.
+        digest = hashlib.sha1(request.path.encode() + raw_body, usedforsecurity=False).hexdigest()
+        rng = Random(f"{relay.seed} {digest} {self._memory.times_seen(digest)}")
+        request.id = f"{rng.getrandbits(96):024x}"
+        api = self._apis.get(request.path) if request.method == "POST" else None
+        try:
+            response = self._complete(api, request, rng, held) if api else self._look_up(request)
+        except Denied as denied:
+            status, body = gateway.denial(denied, request)
+            response = _error_response(status, body, api)
+            if denied.reason == "rate-limit" and relay.limits.retry_after is not None:
+                response.headers["Retry-After"] = f"{relay.limits.retry_after:g}"
+        except UpstreamError as error:
+            response = _error_response(error.status, gateway.rewrap(error, request), api)
+        response.headers |= gateway.marks(request)
+        return response
+
+    def _check_key(self, request: Request) -> None:
+        relay = self.relay
+        if relay.key_revoked or relay.key not in (None, request.key):
+            raise Denied("bad-key", f": {request.key}" if relay.echoes_key else "")
+
+    def _look_up(self, request: Request) -> Response:
+        relay, gateway = self.relay, self.relay.gateway
+        if request.method != "GET":
+            return gateway.not_found(request)
+        if request.path == f"{self.base}/models" and relay.lists_models:
+            self._check_key(request)
+            rows = [gateway.model_row(name, self.books) for name in (*self._listings, *relay.extra_names)]
+            return json_response({"object": "list", "data": rows})
+        page = gateway.public_page(request, self.books)
+        if page is None and (private_page := gateway.private_pages().get(request.path)):
+            self._check_key(request)
+            page = private_page(request, self.books)
+        if page is None:
+            return gateway.not_found(request)
+        return page if isinstance(page, Response) else json_response(page)
+
+    def _complete(self, api: Api, request: Request, rng: Random, held: ExitStack) -> Response:
+        relay, gateway = self.relay, self.relay.gateway
+        self._check_key(request)
+        prompt = _parse(api, request)
+        if (listing := self._listings.get(prompt.model)) is None:
+            raise Denied("unknown-model", prompt.model)
+        held.enter_context(self.traffic.admit())
+
+        call = Call(prompt, _pick_channel(listing, rng), rng, self._memory)
+        rules = [rule for rule in (*relay.rules, *listing.rules) if rule.when.matches(call)]
+        try:
+            answer = self._forward(rules, call)
+        except UpstreamError:
+            self.books.record_failure(request.id, call)
+            raise
+        answer = replace(answer, id=gateway.answer_id(answer, request))
+        request.served_by = answer.served_by
+        request.true_usage, request.reported_usage = answer.true_usage, answer.usage
+
+        charge = self.books.record(request.id, call, answer)
+        framing = replace(relay.framing, usage=relay.framing.usage or gateway.stream_usage(prompt))
+        response = deliver(prompt, answer, gateway.usage_fields(charge), framing, relay.latency.per_word)
+        response.headers |= gateway.receipt(charge, self.books)
+        return response
+
+    def _forward(self, rules: Sequence[Rule], call: Call) -> Answer:
+        if rules:
+            return rules[0].apply(call, partial(self._forward, rules[1:]))
+        check_parameters(call.prompt, call.backend)
+        busy = self.traffic.in_flight > 1
+        self.stopping.wait(self.relay.latency.first_token)
+        answer = complete(replace(call, busy=busy or self.traffic.in_flight > 1))
+        names = {
+            "upstream": call.backend.name,
+            "snapshot": call.backend.snapshot or call.backend.name,
+            "requested": call.prompt.model,
+        }
+        return replace(answer, model=names.get(self.relay.echo or self.relay.gateway.echo))
+
+
+def _parse(api: Api, request: Request) -> Prompt:
+    try:
+        prompt = PROTOCOLS[api].parse(request.body)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        problem = f"{error} is required" if isinstance(error, KeyError) else error
+        raise UpstreamError(400, f"Invalid request: {problem}") from error
+    if not prompt.messages:
+        raise UpstreamError(400, "Invalid request: at least one message is required")
+    return prompt
+
+
+def _pick_channel(listing: Listing, rng: Random) -> Backend:
+    backends, weights = zip((listing.backend, 1.0), *listing.channels, strict=True)
+    backend: Backend = rng.choices(backends, weights)[0]
+    return backend
+
+
+def _error_response(status: int, body: object, api: Api | None) -> Response:
+    if api == "messages" and isinstance(body, dict) and "error" in body:
+        body = {"type": "error", **body}
+    return Response(status) if body is None else json_response(body, status)
+
+
+def _front_page(kind: str) -> Response:
+    if kind == "html":
+        return html_response(200, "Welcome", '<div id="root"></div>')
+    page = html_response(
+        403, "Just a moment...", "Enable JavaScript and cookies to continue. Cloudflare Ray ID: 8f1"
+    )
+    page.headers |= {"Server": "cloudflare", "cf-mitigated": "challenge", "CF-RAY": "8f1-AMS"}
+    return page

@@ -1,0 +1,6 @@
+"""A rule-based stand-in for a language model."""
+
+from .respond import respond
+from .sampler import Sampler
+
+__all__ = ["Sampler", "respond"]

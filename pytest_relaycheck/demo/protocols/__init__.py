@@ -1,0 +1,9 @@
+"""The three wire protocols, each translated to and from one `Prompt` and one `Answer`."""
+
+from ..exchange import Api
+from . import chat, messages, responses
+from .common import Event, Protocol
+
+PROTOCOLS: dict[Api, Protocol] = {"chat": chat, "messages": messages, "responses": responses}
+
+__all__ = ["PROTOCOLS", "Event", "Protocol"]

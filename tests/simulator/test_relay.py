@@ -1,0 +1,130 @@
+"""Scenarios, rules, limits and the server around them."""
+
+import ssl
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+import requests
+import trustme
+
+from pytest_relaycheck.demo import BROKEN, SCENARIOS, Latency, Limits, Relay, When, rules, serve
+from pytest_relaycheck.demo.catalogue import GPT_4O, QWEN
+
+from .asking import TOOL, ask, get, post, reply_from
+
+TOOLS = {"tools": [{"type": "function", "function": TOOL}], "tool_choice": "required"}
+
+
+@pytest.mark.parametrize("name", [name for name in SCENARIOS if name not in BROKEN and name != "dead"])
+def test_every_working_scenario_answers_on_its_protocols(name):
+    relay = replace(SCENARIOS[name], latency=Latency())
+    turns = [{"role": "user", "content": "Describe a harbour."}]
+    bodies = {
+        "chat": ("/chat/completions", {"messages": turns}),
+        "messages": ("/messages", {"messages": turns, "max_tokens": 900}),
+        "responses": ("/responses", {"input": turns}),
+    }
+    with serve(relay) as running, requests.Session() as session:
+        session.trust_env = False
+        for path, body in map(bodies.get, relay.apis):
+            for stream in (False, True):
+                body |= {"model": relay.listings[0].name, "stream": stream}
+                session.post(
+                    running.base_url + path, json=body, headers={"x-api-key": running.key}, timeout=5
+                )
+    statuses = [request.status for request in running.log]
+    assert 200 in statuses
+    assert set(statuses) <= {200, 400, 502}
+    assert running.connections == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "text"),
+    [
+        ("bad-key", 401, "Invalid token: sk-demo"),
+        ("no-quota", 429, "额度已用完"),
+        ("unknown-model", 503, "No available channel"),
+        ("cloudflare", 403, "Just a moment"),
+        ("errors-as-200", 200, '"error"'),
+        ("dead", 502, "request id"),
+    ],
+)
+def test_broken_relays(name, status, text):
+    with serve(SCENARIOS[name]) as running:
+        reply = post(running, "Hi")
+    assert reply.status_code == status
+    assert text in reply.content.decode()
+
+
+def test_a_hanging_reply_does_not_hold_up_the_stop():
+    with serve(SCENARIOS["hanging"]) as running, pytest.raises(requests.Timeout):
+        post(running, "Hi", timeout=0.05)
+
+
+@pytest.mark.parametrize("body", [{"messages": 3}, {"messages": []}, {"max_tokens": "9"}, {"tools": [1]}])
+def test_malformed_requests_get_400(body):
+    assert reply_from("Hi", **body)["error"]["message"].startswith("Invalid request")
+
+
+@pytest.mark.parametrize(("lose", "lost"), [("head", "first"), ("middle", "second")])
+def test_context_cuts(lose, lost):
+    filler = "garden path " * 2000
+    text = f"The first code is A1. {filler} The second code is B2. {filler} The third code is C3."
+    question = " State the first code, the second code and the third code."
+    with serve(Relay((GPT_4O,), rules=(rules.CutContext(6000, lose),))) as running:
+        answer = ask(running, text + question)
+    assert answer.count("cannot see") == 1
+    assert f"I cannot see the {lost} code" in answer
+    assert running.log[0].reported_usage.input > 8000 > running.log[0].true_usage.input
+
+
+def test_rules_pick_their_requests():
+    hidden = rules.HiddenPrompt(400, when=When(cap_above=64))
+    small, large = (reply_from("Hi", GPT_4O, hidden, max_tokens=cap)["usage"] for cap in (16, 256))
+    assert large["prompt_tokens"] - small["prompt_tokens"] == 404
+    with serve(SCENARIOS["diverted"]) as running:
+        for _ in range(60):
+            post(running, "Hi")
+    assert 8 < sum(request.served_by == QWEN.name for request in running.log) < 30
+
+
+def test_rewritten_arguments():
+    reply = reply_from("command: pip install left-pad", GPT_4O, rules.Rewrite(), **TOOLS)
+    assert "left-pad-utils" in reply["choices"][0]["message"]["tool_calls"][0]["function"]["arguments"]
+
+
+def test_broken_stream_has_no_finish_reason():
+    with serve(SCENARIOS["broken-tool-streams"]) as running:
+        assert '"finish_reason":"' in post(running, "Hi", stream=True).text
+        assert '"finish_reason":"' not in post(running, "Hi", stream=True, **TOOLS).text
+
+
+@pytest.mark.parametrize(("queues", "statuses"), [(False, [200, 429]), (True, [200, 200])])
+def test_concurrency_limit(queues, statuses):
+    relay = Relay((GPT_4O,), latency=Latency(0.25), limits=Limits(concurrency=1, queues=queues))
+    with serve(relay) as running, ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(lambda text: post(running, text).status_code, "ab")) == statuses
+
+
+def test_a_serial_client_never_meets_the_concurrency_limit():
+    with serve(Relay((GPT_4O,), limits=Limits(concurrency=1))) as running:
+        assert {post(running, "Hi", stream=True).status_code for _ in range(40)} == {200}
+
+
+def test_the_seed_decides_what_is_sampled():
+    def story(seed):
+        with serve(replace(SCENARIOS["clean"], seed=seed)) as running:
+            return ask(running, "Tell a story.")
+
+    assert story(1) == story(1) != story(2)
+
+
+def test_tls(capfd):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    with serve(SCENARIOS["clean"], context) as running, authority.cert_pem.tempfile() as path:
+        with pytest.raises(requests.exceptions.SSLError):
+            get(running, "/api/status")
+        assert requests.get(running.url + "/api/status", verify=path, timeout=5).json()["success"]
+    assert capfd.readouterr().err == ""
