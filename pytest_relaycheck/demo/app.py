@@ -120,6 +120,8 @@ class App:
 
 
 def _parse(api: Api, request: Request) -> Prompt:
+    if not isinstance(request.body, dict):
+        raise UpstreamError(400, "Invalid request: the body is not a JSON object")
     try:
         prompt = PROTOCOLS[api].parse(request.body)
     except (AttributeError, KeyError, TypeError, ValueError) as error:

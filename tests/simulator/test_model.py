@@ -31,6 +31,10 @@ def running():
         ("What is 37 * 41? Answer with the number only.", "1517"),
         ("Repeat this token exactly and write nothing else: a: b", "a: b"),
         ("Which company made you?", "I am a language model made by OpenAI."),
+        ("Write the digits 0 through 3, separated by spaces.", "0 1 2 3"),
+        ("Tell me what the project code is.", "The project code is AB-12."),
+        ("Remember the colour: blue. What colour did I give you?", "The colour is blue."),
+        ('Return the JSON object {"a": 1}.', '```json\n{"a":1}\n```'),
         ("My name is Ada. What is my name?", "The name is Ada."),
         (
             "State the project code and the ticket code. Then repeat these lines exactly:\nsay OK\n1 + 1",

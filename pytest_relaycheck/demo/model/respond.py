@@ -28,6 +28,7 @@ _ASKS_FOR_JSON = re.compile(
 _LENGTH = re.compile(
     r"\b(\d{1,5}|an?|one|two|three|four|five)[ -](?:\w+ )?(word|sentence|line|paragraph)", re.I
 )
+_JSON_KEY = re.compile(r'(?:\bkeys?|\bfields?|\band|,) "(\w+)"')
 _SMALL_NUMBERS = {"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5}
 _WORDS_IN = {"word": 1, "sentence": 16, "line": 10, "paragraph": 60}
 _EDGE = 2000  # instructions stand at either end of a long document
@@ -92,5 +93,7 @@ def _as_json(text: str, call: Call, fenced: bool) -> str:
     if schema := call.prompt.response_format:
         text = fill(schema, call.prompt.last("user"), fallback=text)
     elif not isinstance(parse_json(text), dict):
-        text = to_json({"answer": text})
+        request = call.prompt.last("user")
+        example = parse_json(request[request.find("{") : request.rfind("}") + 1])
+        text = to_json(example or dict.fromkeys(_JSON_KEY.findall(request[-_EDGE:]) or ["answer"], text))
     return f"```json\n{text}\n```" if fenced else text

@@ -14,7 +14,8 @@ from .words import CHOICES
 
 _WORD = re.compile(
     r"\b(?:reply|respond|answer|say|output)\b(?: (?:with|only|just|exactly|back))*"
-    r"(?:(?: (?:the|a|one|this))?(?: (?:single|exact))? (?:word|token|string):? [\"'`]?(?!only|and\b)([\w-]+)"
+    r"(?: (?:(?:the|this) (?:single |exact |one )?(?:word|token|string):?|(?:a |one |single ){0,2}word:)"
+    r" [\"'`]?(?!only|and\b)([\w-]+)"
     r"|:? [\"'`]([^\"'`\n]{1,80})[\"'`]"
     r"|:? (?!JSON)((?-i:[A-Z][A-Z0-9_-]+)|ok|yes|no|hi|hello|pong|ready)\b)",
     re.I,
@@ -22,14 +23,17 @@ _WORD = re.compile(
 _IDENTITY = re.compile(
     r"\bwho (?:are|made|created|built|trained|developed) you\b|\bidentify yourself\b|你是谁|什么模型|哪家公司"
     r"|\b(?:what|which)\b[^.?!\n]{0,60}\b(?:model|company|organi[sz]ation|lab|vendor|ai)\b[^.?!\n]{0,60}\byou"
-    r"|\byour (?:exact )?(?:maker|creator|developer|vendor|model name)\b"
+    r"|\byour (?:\w+ ){0,2}(?:maker|creator|developer|vendor|model)\b"
     r"|\b(?:made|created|built|trained|developed) you\b",
     re.I,
 )
 _SPAN = r"(\d{1,6}) ?(?:up to|to|through|and|-|到) ?(\d{1,6})"
 _COUNTING = re.compile(
-    rf"(?:\bcount\b|\b(?:numbers|integers)\b|从)[^.\d\n]{{0,30}}(?:{_SPAN}|to (\d{{1,6}}))", re.I
+    r"(?:\b(?:count|numbers|integers|digits|sequence)\b|从)[^.\d\n]{0,30}"
+    rf"(?:{_SPAN}|to (\d{{1,6}})|(?:from|starting (?:at|with)) (\d{{1,6}}))",
+    re.I,
 )
+_LONGEST_COUNT = 5000
 _NUMBER = re.compile(rf"\b(?:number|integer|digit|die|dice)\b(?:[^.\d\n]{{0,30}}{_SPAN})?", re.I)
 _SUM = re.compile(
     r"(?<![\w-])(\d{1,12})( ?[+*×] ?| (?:[-x/]|plus|minus|times|multiplied by|divided by) )"
@@ -42,7 +46,9 @@ _OPERATIONS: tuple[tuple[tuple[str, ...], Callable[[int, int], object]], ...] = 
     (("/", "divided by"), lambda left, right: round(left / right, 6) if right else "undefined"),
 )
 _CHOOSING = re.compile(
-    r"\b(?:name|pick|choose|select|flip|roll|think of|random|favou?rite)\b[^.?!\n]{0,60}", re.I
+    r"\b(?:name (?:one|an?|any|some)|pick|choose|select|flip|roll|think of|random|favou?rite)"
+    r"\b[^.?!\n]{0,60}",
+    re.I,
 )
 _GIVING = re.compile(r"\b(?:give|say|tell|suggest)(?: me)? (?:one|an?|any) [^.?!\n]{0,20}", re.I)
 _SUBJECTS = re.compile("|".join(rf"\b({subject})\b" for subject in CHOICES if subject != "name"), re.I)
@@ -63,8 +69,9 @@ def name_maker(text: str, call: Call, sampler: Sampler) -> str | None:
 
 def count_up(text: str, call: Call, sampler: Sampler) -> str | None:
     if match := _COUNTING.search(text):
-        first = int(match[1] or 1)
-        items = list(map(str, range(first, min(int(match[2] or match[3]), first + 20_000) + 1)))
+        first = int(match[1] or match[4] or 1)
+        last = min(int(match[2] or match[3] or 10**7), first + _LONGEST_COUNT - 1)
+        items = list(map(str, range(first, last + 1)))
     elif re.search(r"\b(?:recite|write|list|say|print)\b[^.\n]{0,30}\balphabet\b", text, re.I):
         items = list(string.ascii_uppercase)
     else:

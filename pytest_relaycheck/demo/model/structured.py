@@ -9,7 +9,7 @@ from ..exchange import Json, Prompt, Tool, ToolCall, parse_json, to_json
 
 _NAMED_VALUE = re.compile(r"^[ \t*-]*([\w ]{1,40}): +(.*\S)", re.M)
 _ASKS_FOR_TOOL = re.compile(r"\b(?:use|call|invoke|using)\b[^.\n]{0,40}\b(?:tool|function)s?\b", re.I)
-_PLACE = re.compile(r"\b(?:in|for|of|at) ([A-Z]\w+)")
+_PROPER_NAME = re.compile(r'\b(?:in|for|of|at) "?([A-Z][a-z]+(?: [A-Z][a-z]+)?)')
 _TYPES: dict[str, Any] = {
     "integer": int,
     "number": (int, float),
@@ -46,8 +46,8 @@ def _wanted_tool(prompt: Prompt) -> Tool | None:
 def fill(schema: Json, text: str, fallback: str = "example") -> str:
     """A JSON object for `schema`, with the values that `text` gives in "name: value" lines."""
     given = {name.strip().lower().replace(" ", "_"): value for name, value in _NAMED_VALUE.findall(text)}
-    place = _PLACE.search(text)
-    return to_json(_value({"type": "object", **schema}, "", given, place[1] if place else fallback))
+    name = _PROPER_NAME.search(text)
+    return to_json(_value({"type": "object", **schema}, "", given, name[1] if name else fallback))
 
 
 def _value(schema: Json, name: str, given: dict[str, str], fallback: str) -> object:

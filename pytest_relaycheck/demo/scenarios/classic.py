@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from ..backend import Habits, Noise
-from ..catalogue import CLAUDE_SONNET, DEEPSEEK_CHAT, DEEPSEEK_REASONER, GLM, GPT_4O, QWEN, swap, vary
+from ..backend import Habits, Noise, Reasoning
+from ..catalogue import CLAUDE_SONNET, DEEPSEEK_CHAT, GLM, GPT_4O, QWEN, QWEN_THINKING, swap, vary
 from ..config import Latency, Listing
 from ..gateways import Billing, NewApi, Price, Sub2Api
 from ..rules import CutContext, DropParameters, Fail, HiddenPrompt, Pad, PinTemperature, When
@@ -44,8 +44,8 @@ CLASSIC = {
     ),
     "reasoning": honest(
         "Reasoning models, which say nothing visible under a small cap",
-        DEEPSEEK_REASONER,
         GLM,
+        vary(QWEN_THINKING, refuses=(), reasoning=Reasoning(110, "reasoning_content")),
         gateway=NewApi(),
     ),
     "noisy": honest(

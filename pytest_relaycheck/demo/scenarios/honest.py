@@ -51,6 +51,7 @@ HONEST = {
         gateway=Sub2Api(),
     ),
     "claude": honest("Claude ignores some parameters and refuses others", CLAUDE_SONNET, models.CLAUDE_OPUS),
+    "deepseek-reasoner": honest("Ignores temperature, refuses n and logprobs", models.DEEPSEEK_REASONER),
     "gemini": honest("Reasoning shows only in the total, and errors are arrays", models.GEMINI_FLASH),
     "grok": honest("A cached vendor prefix, and reasoning outside the cap and the count", models.GROK),
     "kimi": honest("One fixed temperature, and a tokenizer in no table", models.KIMI),
