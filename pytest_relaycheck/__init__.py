@@ -1,1 +1,47 @@
-"""Audit an LLM API relay with pytest."""
+"""Audit an LLM API relay with pytest. The public names load on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .findings import (
+        Confidence,
+        Finding,
+        Kind,
+        Severity,
+        accusation,
+        not_applicable,
+        observation,
+        undecided,
+        unmeasured,
+        verified,
+    )
+    from .knowledge.families import Family
+    from .probes.base import Case, Lab, Probe, measurement, probe
+    from .relay.reply import Exchange, Reply, Status
+    from .relay.request import Message, Tool, ToolCall
+    from .report.model import Report
+    from .session.handles import RelayBudget, RelayClient
+
+__version__ = "0.1.0"
+__all__ = [
+    "Case", "Confidence", "Exchange", "Family", "Finding", "Kind", "Lab", "Message", "Probe", "RelayBudget",
+    "RelayClient", "Reply", "Report", "Severity", "Status", "Tool", "ToolCall", "accusation", "measurement",
+    "not_applicable", "observation", "probe", "undecided", "unmeasured", "verified",
+]  # fmt: skip
+_HOMES = (
+    "findings",
+    "knowledge.families",
+    "probes.base",
+    "relay.reply",
+    "relay.request",
+    "report.model",
+    "session.handles",
+)
+
+
+def __getattr__(name: str) -> Any:
+    for home in _HOMES if name in __all__ else ():
+        if found := getattr(import_module(f"{__name__}.{home}"), name, None):
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

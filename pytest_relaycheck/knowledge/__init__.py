@@ -1,0 +1,1 @@
+"""What is known without asking: model families, token counts, which models to pick."""

@@ -1,0 +1,196 @@
+"""Looks for a second backend behind one name: the same text must always get the same count."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import cycle, islice
+
+import msgspec
+
+from ..findings import (
+    Confidence,
+    Finding,
+    Severity,
+    accusation,
+    not_applicable,
+    observation,
+    undecided,
+    unmeasured,
+    verified,
+)
+from ..knowledge.fingerprint import Fit, Sample, identify, is_foreign, overheads
+from ..knowledge.tokens import GATEWAY_TOKENIZERS, TOKENIZERS, pool, true_counts, word_list
+from ..relay.reply import Exchange
+from .base import Case, Lab, Stage, measurement, probe, together
+from .echo import contradicts
+from .samples import ask_for_count, count_texts, counts, known_samples, ping, streamed_ping
+from .stats import interval, percent
+
+_TEXTS_FOR_A_LINE = 4
+_HITS_TO_ACCUSE = 3
+_ROUNDS = 6
+
+
+def _counted(case: Case) -> list[Exchange]:
+    return [
+        e for e in case.attempts() if e.reply.answered and e.reply.usage.prompt_tokens and not e.request.n
+    ]
+
+
+def _by_input(exchanges: list[Exchange]) -> list[list[Exchange]]:
+    groups = defaultdict(list)
+    for exchange in exchanges:
+        request = exchange.request
+        groups[
+            msgspec.json.encode(
+                [request.messages, request.tools, request.tool_choice, request.response_format]
+            )
+        ].append(exchange)
+    return list(groups.values())
+
+
+def _disagreements(exchanges: list[Exchange]) -> list[list[Exchange]]:
+    def spread(group: list[Exchange]) -> int:
+        reported = [exchange.reply.usage.prompt_tokens or 0 for exchange in group]
+        return max(reported) - min(reported)
+
+    return [group for group in _by_input(exchanges) if spread(group) > 1]
+
+
+def _streams_only(case: Case) -> bool:
+    """Whether each path agrees with itself."""
+    paths = ([e for e in _counted(case) if e.request.stream == stream] for stream in (False, True))
+    return not any(map(_disagreements, paths))
+
+
+def _sample_size(case: Case) -> int:
+    """How many requests were checked against another. With a named tokenizer, all known texts compare."""
+    groups, samples = _by_input(_counted(case)), known_samples(_counted(case))
+    known_texts = len({prompt for prompt, _ in samples}) if identify(samples) else 1
+    return sum(len(group) - 1 for group in groups) + known_texts
+
+
+def _lines(samples: list[Sample]) -> list[tuple[Fit, set[Sample]]]:
+    """Counters that explain several texts each, best first. No sample supports two."""
+    lines, left = [], set(samples)
+    while left:
+        candidates = (
+            (len(texts), name, extra) for name in TOKENIZERS for extra, texts in overheads(left, name).items()
+        )
+        texts, tokenizer, overhead = max(candidates)
+        if texts < _TEXTS_FOR_A_LINE:
+            break
+        on_line = {(text, count) for text, count in left if count - true_counts(text)[tokenizer] == overhead}
+        lines.append((Fit(tokenizer, (overhead,)), on_line))
+        left -= on_line
+    return lines
+
+
+def _suspect(case: Case) -> Fit | None:
+    """A foreign counter, guessed without the requests that are then to confirm it."""
+    samples = known_samples(exchange for exchange in _counted(case) if exchange.tag != "confirm")
+    return next((fit for fit, _ in _lines(samples) if is_foreign(fit.tokenizer, case.sold)), None)
+
+
+def _hits(exchanges: list[Exchange], fit: Fit) -> list[Exchange]:
+    return [e for e in exchanges if set(overheads(known_samples([e]), fit.tokenizer)) == set(fit.overheads)]
+
+
+async def _see_both_counts(lab: Lab, stream: bool, effort: int) -> None:
+    for _ in range(1 if stream else _ROUNDS):
+        samples = set(known_samples(_counted(lab)))
+        one_sided = [text for text in count_texts(lab) if sum(prompt == text for prompt, _ in samples) < 2]
+        if _suspect(lab) or len(_lines(list(samples))) > 1 or not one_sided:
+            return
+        await together(
+            ask_for_count(lab, text, stream=stream) for text in one_sided * (1 if stream else 3 * effort)
+        )
+
+
+@measurement(requests=0, needs=(counts, streamed_ping), stage=Stage.REVIEW)
+async def routes(lab: Lab) -> None:
+    if not _counted(lab):
+        return
+    texts = islice(cycle(count_texts(lab)[1:]), max(0, lab.terms.routing_samples - _sample_size(lab)))
+    await together(ask_for_count(lab, text, stream=i % 4 == 3) for i, text in enumerate(texts))
+    if not _disagreements(_counted(lab)):
+        return
+
+    effort = math.ceil(lab.terms.routing_samples / 12)
+    if _streams_only(lab):
+        await _see_both_counts(lab, True, effort)
+    stream = _streams_only(lab)
+    if not stream:
+        await _see_both_counts(lab, False, effort)
+    if suspect := _suspect(lab):
+        for _ in range(_ROUNDS):
+            fresh = (word_list(lab.random.sample(pool(), 24)) for _ in range(4 if stream else 8 * effort))
+            await together(ask_for_count(lab, text, stream=stream, tag="confirm") for text in fresh)
+            if len(_hits(lab.asked(routes, tag="confirm"), suspect)) >= _HITS_TO_ACCUSE:
+                return
+
+
+def _diversion(diverted: list[Exchange], among: list[Exchange], backend: str, usual: str) -> Finding:
+    streamed = [exchange for exchange in among if exchange.request.stream]
+    all_streams = len(diverted) == len(streamed) and all(exchange.request.stream for exchange in diverted)
+    low, high = interval(len(diverted), len(among))
+    return accusation(
+        "route-100",
+        Severity.HIGH,
+        Confidence.LIKELY,
+        "streams" if all_streams else "",
+        proof=diverted,
+        backend=backend,
+        usual=usual,
+        diverted=len(diverted),
+        samples=len(among),
+        share_percent=percent(len(diverted) / len(among)),
+        low_percent=percent(low),
+        high_percent=percent(high),
+    )
+
+
+def _diversion_by_counts(case: Case) -> Finding | None:
+    suspect = _suspect(case)
+    if not suspect or len(_hits(case.asked(routes, tag="confirm"), suspect)) < _HITS_TO_ACCUSE:
+        return None
+    known = [exchange for exchange in _counted(case) if known_samples([exchange])]
+    diverted = _hits(known, suspect)
+    rest = _lines(known_samples(exchange for exchange in known if exchange not in diverted))
+    usual = rest[0][0].tokenizer if rest else "?"
+    # One foreign tokenizer behind two templates is a plain swap, which the tokenizer probe reports.
+    return None if usual == suspect.tokenizer else _diversion(diverted, known, suspect.tokenizer, usual)
+
+
+def _diversion_by_names(case: Case) -> Finding | None:
+    named = [exchange for exchange in case.attempts() if exchange.reply.answered and exchange.reply.model]
+    diverted = [exchange for exchange in named if contradicts(case, exchange.reply.model)]
+    usual = next((e.reply.model for e in named if not contradicts(case, e.reply.model)), None)
+    return (
+        _diversion(diverted, named, diverted[0].reply.model, usual) if usual and len(diverted) > 1 else None
+    )
+
+
+@probe("routing", needs=(routes,))
+def routing(case: Case) -> Iterator[Finding]:
+    """All traffic, streamed or not, goes to one backend."""
+    counted = _counted(case)
+    split, fit = _disagreements(counted), identify(known_samples(counted))
+    if case.sold.is_router:
+        yield not_applicable("route-000", "router")
+    elif diversion := (split and _diversion_by_counts(case)) or _diversion_by_names(case):
+        yield diversion
+    elif split:
+        reported = sorted({exchange.reply.usage.prompt_tokens or 0 for exchange in split[0]})
+        counters = sorted({line.tokenizer for line, _ in _lines(known_samples(counted))})
+        yield observation("route-101", counts=reported, counters=counters or ["?"])
+    elif (size := _sample_size(case)) < case.terms.routing_samples:
+        yield unmeasured("route-000", case.asked(ping, counts, routes), "too-few" if counted else "no-usage")
+    elif fit is None:
+        yield undecided("route-000", "unknown-counter")
+    elif fit.tokenizer in GATEWAY_TOKENIZERS and fit.tokenizer not in case.sold.family.tokenizers:
+        yield undecided("route-000", "gateway-counts", tokenizer=fit.tokenizer)
+    else:
+        variant = "" if any(exchange.request.stream for exchange in counted) else "plain"
+        limit = math.ceil(100 * (1 - 0.05 ** (1 / size)))
+        yield verified("route-clean", variant, samples=size, tokenizer=fit.tokenizer, limit_percent=limit)

@@ -1,0 +1,103 @@
+"""The measurements that several probes read, so that each is paid for once."""
+
+import random
+from collections.abc import Iterable
+
+from ..knowledge.fingerprint import Fit, Sample, identify
+from ..knowledge.tokens import telling_texts, true_counts
+from ..relay.dialect import Want
+from ..relay.reply import Exchange
+from .base import Case, Lab, measurement, together
+from .text import copy_prompt, open_prompt
+
+COPY_WORDS = 56
+
+
+def count_texts(lab: Lab) -> list[str]:
+    return telling_texts(lab.shared_seed("counts"))
+
+
+def copy_text(lab: Lab) -> str:
+    return copy_prompt(random.Random(lab.shared_seed("copy")), COPY_WORDS)
+
+
+def sketch_prompt(lab: Lab) -> str:
+    return open_prompt(random.Random(lab.shared_seed("sketch")))
+
+
+async def ask_for_count(lab: Lab, text: str, *, stream: bool = False, tag: str = "") -> Exchange:
+    """Only the usage matters, so the cap leaves a rambling model little room."""
+    return await lab.ask(
+        text, max_tokens=32 + lab.random.randrange(32), want=Want.COUNTS, stream=stream, tag=tag
+    )
+
+
+@measurement()
+async def ping(lab: Lab) -> None:
+    """Ask for one word, at a cap that real work would use."""
+    await lab.ask(count_texts(lab)[0])
+
+
+@measurement()
+async def streamed_ping(lab: Lab) -> None:
+    await lab.ask(count_texts(lab)[0], stream=True)
+
+
+@measurement(requests=5, needs=(ping,))
+async def counts(lab: Lab) -> None:
+    await together(ask_for_count(lab, text) for text in count_texts(lab)[1:])
+
+
+@measurement(requests=6)
+async def recounts(lab: Lab) -> None:
+    """The same again on fresh text, for whoever doubts the first."""
+    await together(ask_for_count(lab, text) for text in telling_texts(lab.shared_seed("recounts")))
+
+
+@measurement(requests=2, needs=(ping,))
+async def copies(lab: Lab) -> None:
+    """A real task whose input and output both have known counts, on both paths."""
+    await together(lab.ask(copy_text(lab), stream=stream, temperature=0) for stream in (False, True))
+
+
+@measurement(requests=2, needs=(ping,))
+async def sketches(lab: Lab) -> None:
+    """One open task, twice at temperature 0."""
+    await together(lab.ask(sketch_prompt(lab), temperature=0) for _ in range(2))
+
+
+@measurement(requests=2, needs=(ping,))
+async def hot_sketches(lab: Lab) -> None:
+    """The same task sampled, and then the very same request again."""
+    for _ in range(2):
+        await lab.ask(sketch_prompt(lab), temperature=1, max_tokens=700)
+
+
+def is_countable(exchange: Exchange) -> bool:
+    """Whether its input count should be the prompt's and the template's, and nothing else."""
+    request = exchange.request
+    bare = len(request.messages) == 1 and not request.features & {"tools", "n", "response_format"}
+    return bare and exchange.reply.answered and bool(exchange.reply.usage.prompt_tokens)
+
+
+def known_samples(exchanges: Iterable[Exchange]) -> list[Sample]:
+    countable = filter(is_countable, exchanges)
+    return [
+        (e.request.prompt, e.reply.usage.prompt_tokens or 0)
+        for e in countable
+        if true_counts(e.request.prompt)
+    ]
+
+
+def first_fingerprint(case: Case) -> Fit | None:
+    return identify(known_samples(case.asked(ping, counts)))
+
+
+def fingerprint(case: Case) -> Fit | None:
+    return identify(known_samples(case.asked(ping, counts, recounts)))
+
+
+def count_vector(case: Case) -> tuple[int, ...]:
+    """The counts less their smallest: equal for two models whose text is counted by one counter."""
+    reported = [count for _, count in sorted(known_samples(case.asked(ping, counts)))]
+    return tuple(count - min(reported) for count in reported)

@@ -1,0 +1,72 @@
+"""Names the tokenizer behind a model from six input counts, and accuses if it is another vendor's."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ..findings import Confidence, Finding, Severity, accusation, observation, undecided, unmeasured, verified
+from ..knowledge.fingerprint import MAX_CHANNELS, MIN_TEXTS, is_foreign, overheads
+from ..knowledge.tokens import GATEWAY_TOKENIZERS, TOKENIZERS
+from .base import Case, Lab, measurement, probe
+from .samples import count_vector, counts, fingerprint, first_fingerprint, known_samples, ping, recounts
+
+
+@measurement(requests=0, needs=(counts,))
+async def checked_counts(lab: Lab) -> None:
+    """Count again if the tokenizer is foreign, or if the counts look like several channels."""
+    fit, samples = first_fingerprint(lab), known_samples(lab.asked(ping, counts))
+    if fit:
+        in_doubt = is_foreign(fit.tokenizer, lab.sold)
+    else:
+        in_doubt = bool(samples) and any(len(overheads(samples, name)) <= MAX_CHANNELS for name in TOKENIZERS)
+    if in_doubt:
+        await lab.need(recounts)
+
+
+def _models_by_vector(case: Case) -> dict[tuple[int, ...], list[str]]:
+    groups = defaultdict(list)
+    for model in case.terms.models:
+        groups[count_vector(case.about(model))].append(model)
+    return groups
+
+
+@probe("tokenizer", needs=(checked_counts,), compares_models=True)
+def tokenizer(case: Case) -> Iterator[Finding]:
+    """The input is counted by the tokenizer of the model that was sold."""
+    exchanges = case.asked(ping, counts, recounts)
+    samples = known_samples(exchanges)
+    if len(samples) < MIN_TEXTS:
+        all_answered = all(exchange.reply.answered for exchange in exchanges)
+        yield undecided("tok-001", "no-usage") if all_answered else unmeasured("tok-000", exchanges)
+        return
+
+    fit, expected, vector = fingerprint(case), case.sold.family.tokenizers, count_vector(case)
+    group = case.once(_models_by_vector)[vector][:10]
+    facts = {"vector": vector, "texts": len(samples), "expected": expected}
+    if fit:
+        facts |= {"tokenizer": fit.tokenizer, "overheads": fit.overheads, "scale": round(fit.scale, 3)}
+
+    if fit is None:
+        yield observation("tok-102", "unmatched", **facts)
+    elif fit.tokenizer in expected:
+        yield verified("tok-clean", **facts)
+    elif not is_foreign(fit.tokenizer, case.sold):
+        yield observation(
+            "tok-102", "gateway" if fit.tokenizer in GATEWAY_TOKENIZERS else "unexpected", **facts
+        )
+    elif len(known_samples(case.asked(recounts))) >= MIN_TEXTS:
+        families = {case.model: case.sold.vendor}
+        yield accusation(
+            "tok-100",
+            Severity.HIGH,
+            Confidence.CONFIRMED,
+            proof=exchanges,
+            group=group,
+            claimed_families=families,
+            **facts,
+        )
+        return
+    else:
+        yield unmeasured("tok-000", exchanges)
+
+    if others := [model for model in group if model != case.model]:
+        yield observation("tok-101", group=group, others=others, vector=vector)

@@ -1,0 +1,1 @@
+"""The wire: everything that talks to a relay. Knows nothing of pytest or the probes."""

@@ -1,0 +1,7 @@
+"""The protocols by name."""
+
+from .chat import CHAT
+from .messages import MESSAGES
+from .responses import RESPONSES
+
+PROTOCOLS = {protocol.name: protocol for protocol in (CHAT, MESSAGES, RESPONSES)}

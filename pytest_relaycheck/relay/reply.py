@@ -1,0 +1,132 @@
+"""One reply type for all protocols, and the record of an exchange."""
+
+from enum import Enum
+from typing import Any
+
+from msgspec import Struct, field
+
+from .request import Request, ToolCall
+
+
+class Status(str, Enum):
+    """What the gate made of a reply."""
+
+    USABLE = "usable"
+    STARVED = "starved"
+    """Reasoning used up the cap before the answer."""
+    EMPTY = "empty"
+    REFUSED = "refused"
+    TOO_LONG = "too-long"
+    UNSUPPORTED = "unsupported"
+    """The protocol has no such parameter."""
+    THROTTLED = "throttled"
+    NO_QUOTA = "no-quota"
+    BAD_KEY = "bad-key"
+    UNKNOWN_MODEL = "unknown-model"
+    OUTAGE = "outage"
+    TIMEOUT = "timeout"
+    STALE = "stale"
+    """A kept-alive connection had been closed; nobody's fault."""
+    UNREACHABLE = "unreachable"
+    BAD_CERTIFICATE = "bad-certificate"
+    REDIRECTED = "redirected"
+    NO_ENDPOINT = "no-endpoint"
+    WEB_PAGE = "web-page"
+    NOT_A_COMPLETION = "not-a-completion"
+    CUT = "cut"
+    """Stopped by one of our own budgets."""
+
+
+class Usage(Struct, omit_defaults=True):
+    prompt_tokens: int | None = None
+    """All input, cached or not, on every protocol."""
+    completion_tokens: int | None = None
+    total_tokens: int | None = None
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost: float | None = None
+
+    @property
+    def output_tokens(self) -> int:
+        """All output: xAI and Gemini count reasoning outside `completion_tokens`."""
+        completion, reasoning = self.completion_tokens or 0, self.reasoning_tokens or 0
+        beyond_prompt = (self.total_tokens or 0) - (self.prompt_tokens or 0)
+        return max(completion + (reasoning if reasoning > completion else 0), beyond_prompt)
+
+    @property
+    def answer_tokens(self) -> int | None:
+        """The output that the relay does not put down to reasoning."""
+        if self.completion_tokens is None:
+            return None
+        return min(self.completion_tokens, self.output_tokens - (self.reasoning_tokens or 0))
+
+
+class Reply(Struct, omit_defaults=True):
+    status: Status
+    http_status: int | None = None
+    detail: str = ""
+    """The relay's or the transport's own words, when something went wrong."""
+    refused: str | None = None
+    """The request field that a refusal is about."""
+    text: str = ""
+    reasoning: str = ""
+    tool_calls: list[ToolCall] = []
+    finish_reason: str | None = None
+    """In chat's words: stop, length, tool_calls or content_filter."""
+    choices: int = 1
+    logprobs: dict[str, float] = {}
+    """The candidates for the first token."""
+    usage: Usage = field(default_factory=Usage)
+    model: str = ""
+    id: str = ""
+    provider: str = ""
+    headers: dict[str, str] = {}
+    """Only those that say who served and what it cost."""
+    latency_s: float = 0.0
+    chunks: int = 0
+    """Stream events that carried output."""
+    first_chunk_s: float = 0.0
+    last_chunk_s: float = 0.0
+
+    @property
+    def usable(self) -> bool:
+        return self.status is Status.USABLE
+
+    @property
+    def answered(self) -> bool:
+        """A completion came back, though it may hold no text."""
+        return self.http_status == 200 and self.status in (Status.USABLE, Status.STARVED, Status.EMPTY)
+
+    @property
+    def reasoned(self) -> bool:
+        usage = self.usage
+        unexplained = usage.output_tokens > (usage.completion_tokens or 0)
+        return bool(self.reasoning or usage.reasoning_tokens or unexplained)
+
+    @property
+    def request_id(self) -> str:
+        """The id under which the seller can find this request."""
+        return next(
+            (value for name, value in self.headers.items() if name.endswith("-id") and "model" not in name),
+            self.id,
+        )
+
+
+class Exchange(Struct, omit_defaults=True):
+    """One attempt: the request as it was sent, and what came of it."""
+
+    id: int
+    measurement: str
+    request: Request
+    reply: Reply
+    started_at: float
+    """Seconds since the epoch."""
+    tag: str = ""
+    notes: dict[str, Any] = {}
+    """What the measurement knew when it asked, such as the right answer."""
+    sent: bool = True
+    alone: bool = False
+    """Nothing else of ours was in flight."""
+    retried: bool = False
+    """A later attempt took its place."""

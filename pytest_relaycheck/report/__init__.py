@@ -1,0 +1,1 @@
+"""Reports: their format, their wording, and how they look in each medium."""

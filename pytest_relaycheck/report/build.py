@@ -1,0 +1,121 @@
+"""Assembles the report from the findings and the evidence."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+from .. import __version__
+from ..findings import Confidence, Finding, Kind, Severity
+from ..probes.checks import Check
+from ..probes.evidence import Evidence
+from ..probes.profile import Baseline
+from .baseline import changes_since, next_baseline
+from .model import SCHEMA_VERSION, Cell, Problem, Report, Selection
+from .policy import Accepted, Policy
+from .problems import problems_in
+from .results import probe_results
+from .wording import Language
+
+# relaycheck's consumers match on these, whatever the report's language.
+_VERDICTS = {
+    Severity.CRITICAL: "检测到可直接定性的掉包证据",
+    Severity.HIGH: "检测到高风险问题",
+    Severity.MEDIUM: "检测到中等问题",
+    Severity.LOW: "仅检测到轻微问题",
+}
+NO_PROBLEMS, INCONCLUSIVE = "未检测到问题", "未能完成检测，没有结论"
+
+
+@dataclass(frozen=True)
+class RunFacts:
+    target: str
+    simulated: str | None
+    started_at: str
+    duration_s: float
+    requests_made: int
+    tokens_spent: int
+    available: list[str]
+    selection: Selection
+    policy: Policy
+    problems: list[Problem]
+
+
+def _cell(check: Check, findings: list[Finding], policy: Policy) -> Cell:
+    outcome, deciding = policy.outcome(findings)
+    return Cell(
+        check.name, check.probe.name, check.model, check.part, outcome, deciding[0].kind, deciding[0].id
+    )
+
+
+def _stale(policy: Policy, findings: list[Finding]) -> list[Accepted]:
+    """An entry is stale only if its kind of check reached a verdict: an unselected probe shows nothing."""
+    judged = {
+        f.id.partition("-")[0]
+        for f in findings
+        if f.kind in (Kind.VERIFIED, Kind.ACCUSATION, Kind.OBSERVATION)
+    }
+    accusations = [finding for finding in findings if finding.kind is Kind.ACCUSATION]
+    return [
+        entry
+        for entry in policy.accepted
+        if entry.id.partition("-")[0] in judged and not any(map(entry.matches, accusations))
+    ]
+
+
+def build_report(
+    facts: RunFacts,
+    evidence: Evidence,
+    checks: list[Check],
+    results: dict[str, list[Finding]],
+    words: Language,
+) -> Report:
+    terms, policy = evidence.terms, facts.policy
+    findings = [finding for check in checks for finding in results[check.name]]
+    coverage = [_cell(check, results[check.name], policy) for check in checks]
+    problems = facts.problems or list(problems_in(findings, evidence, facts.selection.mode != "auto"))
+    for problem in problems:
+        problem.message = words.problem(problem)
+    changes = changes_since(terms.baseline or Baseline(), findings, coverage)
+    baseline = next_baseline(evidence, findings, changes, policy, facts.started_at)
+    findings.sort(key=lambda finding: (finding.severity.rank, finding.confidence is not Confidence.CONFIRMED))
+
+    measured = any(cell.kind in (Kind.VERIFIED, Kind.ACCUSATION, Kind.OBSERVATION) for cell in coverage)
+    outcome: Literal["clean", "accused", "inconclusive"] = (
+        "clean" if measured and not problems else "inconclusive"
+    )
+    if any(map(policy.accuses, findings)):
+        outcome = "accused"
+    worst = _VERDICTS.get(findings[0].severity, NO_PROBLEMS) if findings else NO_PROBLEMS
+    severities = Counter(finding.severity for finding in findings)
+    simulated = [words.text("simulated-note", scenario=facts.simulated)] if facts.simulated else []
+    return Report(
+        tool="relaycheck",
+        tool_version=__version__,
+        target=facts.target,
+        started_at=facts.started_at,
+        duration_s=facts.duration_s,
+        requests_made=facts.requests_made,
+        models_tested=list(terms.models),
+        models_available=facts.available,
+        models_available_count=len(facts.available),
+        selection=facts.selection,
+        probes=list(dict.fromkeys(check.probe.name for check in checks)),
+        verdict=INCONCLUSIVE if outcome == "inconclusive" else worst,
+        severity_counts={severity.value: severities[severity] for severity in Severity},
+        notes=[*simulated, *(problem.message for problem in problems)],
+        findings=findings,
+        results=probe_results(checks, results, evidence),
+        schema_version=SCHEMA_VERSION,
+        generator="pytest-relaycheck",
+        outcome=outcome,
+        lang=words.code,
+        simulated=facts.simulated,
+        tokens_spent=facts.tokens_spent,
+        problems=problems,
+        coverage=coverage,
+        policy=policy,
+        stale_accepted=_stale(policy, findings),
+        changes=changes if terms.baseline else None,
+        baseline=baseline,
+        evidence=evidence,
+    )

@@ -1,0 +1,111 @@
+"""report.json: relaycheck's keys in relaycheck's order, and then ours."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from ..findings import Finding, Kind
+from ..probes.evidence import Evidence
+from ..probes.profile import Baseline, Open
+from .policy import Accepted, Outcome, Policy
+
+SCHEMA_VERSION = 1
+
+
+class Selection(Struct):
+    mode: str
+    """auto, explicit, baseline or hook."""
+    rationale: str
+
+
+class Problem(Struct):
+    """A reason why the audit did not happen, or not in full."""
+
+    cause: str
+    facts: dict[str, Any] = {}
+    message: str = ""
+
+
+class ProbeResult(Struct):
+    probe: str
+    ok: bool
+    """Only that the probe did not crash."""
+    error: str | None
+    requests_made: int
+    duration_s: float
+    findings: list[Finding]
+    data: dict[str, Any]
+
+
+class Cell(Struct):
+    """One check's place in the coverage."""
+
+    check: str
+    probe: str
+    model: str
+    part: str
+    outcome: Outcome
+    kind: Kind
+    id: str
+    """Of the finding that decided the outcome."""
+
+
+class Changes(Struct):
+    """Accusations against those that were open in the baseline."""
+
+    new: list[Open]
+    fixed: list[Open]
+    unchanged: list[Open]
+
+
+class Report(Struct, kw_only=True):
+    """An audit of an LLM API relay."""
+
+    tool: Literal["relaycheck"]
+    """Names the format; `generator` names the program."""
+    tool_version: str
+    target: str
+    started_at: str
+    duration_s: float
+    requests_made: int
+    models_tested: list[str]
+    models_available: list[str]
+    models_available_count: int
+    selection: Selection
+    probes: list[str]
+    verdict: str
+    severity_counts: dict[str, int]
+    notes: list[str]
+    findings: list[Finding]
+    results: list[ProbeResult]
+
+    schema_version: int
+    generator: str
+    outcome: Literal["clean", "accused", "inconclusive"]
+    lang: str
+    simulated: str | None
+    """The demo scenario, if it was one."""
+    tokens_spent: int
+    problems: list[Problem]
+    coverage: list[Cell]
+    policy: Policy
+    stale_accepted: list[Accepted]
+    changes: Changes | None
+    """None without a baseline."""
+    baseline: Baseline
+    """The normal for the next run."""
+    evidence: Evidence
+
+    @property
+    def verified_checks(self) -> int:
+        return sum(cell.outcome is Outcome.PASSED for cell in self.coverage)
+
+    @property
+    def accusations(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.kind is Kind.ACCUSATION]
+
+    @property
+    def new_findings(self) -> list[Finding]:
+        """The accusations that are neither accepted nor known from the baseline."""
+        known = set(self.changes.unchanged if self.changes else ())
+        return [f for f in self.accusations if f.accepted is None and Open(f.id, f.check) not in known]

@@ -1,0 +1,1 @@
+"""The pytest side: settings, collection, prefetching, outcomes and the exit code."""

@@ -1,0 +1,39 @@
+"""`--relay-list-probes` and `--relay-list-models`."""
+
+import sys
+
+import pytest
+
+from ..knowledge.names import look_up
+from ..knowledge.selection import reason_to_leave_out
+from ..report.wording import printable
+from .choosing import all_probes, discover
+from .startup import open_audit
+
+_WHEN = {"baseline": "with --relay-baseline", "reference": "with --relay-reference-url"}
+
+
+def _show(line: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    print(line.rstrip().encode(encoding, "backslashreplace").decode(encoding))
+
+
+def list_probes(config: pytest.Config) -> int:
+    for probe in all_probes(config):
+        when = _WHEN.get(probe.requires, "" if probe.default else "only when named")
+        _show(f"{probe.name:<26}{probe.purpose}" + (f" ({when})" if when else ""))
+    return pytest.ExitCode.OK
+
+
+def list_models(config: pytest.Config) -> int:
+    audit, _ = open_audit(config)
+    if not audit.replayed:
+        discover(audit)
+    audit.close()
+    for name in audit.available:
+        known = look_up(name, audit.terms.families)
+        note = "selected" if name in audit.terms.models else reason_to_leave_out(known, audit.terms.api) or ""
+        _show(f"{printable(name):<48} {known.vendor or '?':<12} {note}")
+    if not audit.available:
+        _show(f"relaycheck: {audit.problems[0].message if audit.problems else 'the relay lists no models'}")
+    return pytest.ExitCode.OK if audit.available else pytest.ExitCode.INTERRUPTED

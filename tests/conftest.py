@@ -1,0 +1,23 @@
+"""Runs the plugin as a user does, through pytest, against a simulated relay over real HTTP."""
+
+import pytest
+from hypothesis import settings
+
+from tests.harness import Auditor
+
+settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _clean_environment(monkeypatch):
+    for name in ("RELAYCHECK_API_KEY", "RELAYCHECK_REFERENCE_KEY", "CI", "PYTEST_XDIST_WORKER"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+
+
+@pytest.fixture
+def audit(pytester, monkeypatch):
+    # Only our own plugins: the test environment's others would slow every run down.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    return Auditor(pytester)
