@@ -5,7 +5,7 @@ from msgspec import Struct
 
 class Family(Struct, frozen=True, omit_defaults=True):
     pattern: str
-    """A regular expression, searched for at a word's start in the normalised name (see `names.normalise`)."""
+    """A regular expression, searched for at a word's start in the name that `names.normalise` gives."""
     vendor: str
     tokenizers: tuple[str, ...] = ()
     """Rows of the count table that it may count like. A name that is no row means a tokenizer of its own."""
@@ -15,7 +15,7 @@ class Family(Struct, frozen=True, omit_defaults=True):
     """Parameters that its vendor honours and that no stock gateway drops."""
     never_reasons: bool = False
     context: int = 0
-    """The depth, in tokens, to which it reliably finds a code. Above 0, it also follows simple instructions."""
+    """The depth, in tokens, to which it reliably finds a code. Above 0, it also follows instructions."""
 
 
 _BASIC = ("max_tokens", "temperature", "tools")
@@ -34,7 +34,7 @@ FAMILIES = (
     Family(r"gpt-?4o-2024-05", "openai", _O200K, 7, _OPENAI, True, 64_000),
     Family(r"gpt-?4(o|-1)\b", "openai", _O200K, 7, (*_OPENAI, "response_format"), True, 64_000),
     Family(r"gpt-?4-5\b", "openai", _O200K),
-    Family(r"gpt-?4\b", "openai", ("cl100k",), 7, _OPENAI, True, 8_000),
+    Family(r"gpt-?4\b", "openai", ("cl100k",), 7, _OPENAI, True, 4_000),
     Family(r"gpt-?3-?5\b", "openai", ("cl100k",), 9, _OPENAI, True),
     Family(r"gpt-oss", "openai", _O200K, 90),
     Family(r"gpt-?5|^(openai-|azure-)?o[34]\b", "openai", _O200K, 10, ("tools",), context=64_000),
@@ -104,6 +104,9 @@ FAMILIES = (
     Family(r"smollm2", "huggingface", ("smollm2",), 30, never_reasons=True),
     Family(r"smollm", "huggingface"),
 )
+
+# Only these vendors run their large models, and none of them cuts a prompt without an error.
+CLOSED_VENDORS = ("openai", "anthropic", "google", "xai")
 
 # Each vendor's price tiers, cheapest first. The empty pattern stands for a name with no tier word.
 TIERS = {

@@ -79,7 +79,7 @@ async def _read(desk: Desk) -> Books | None:
 
 
 async def _settled(desk: Desk, before: Totals, ours: dict[str, list[Exchange]]) -> tuple[Json, Totals]:
-    """Recording lags. Until totals match ours or hold still, another user's calls could stand in for late ones."""
+    """Recording lags. Until totals match or hold still, another user's calls could stand in for ours."""
     added: Totals = {}
     for wait_s in _WAITS_S:
         await asyncio.sleep(wait_s)

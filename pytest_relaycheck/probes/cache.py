@@ -30,7 +30,7 @@ def _same(exchanges: list[Exchange]) -> bool:
 
 
 def _is_replay(first: Exchange, again: Exchange, control: Exchange) -> bool:
-    """A greedy model or a fixed seed repeats its text too, but under another cap as well, and with a new id."""
+    """A greedy model or a fixed seed repeats itself too, but under any cap, and with a new id."""
     reused_id = bool(first.reply.id) and first.reply.id == again.reply.id
     return _same([first, again]) and (reused_id or control.reply.text != first.reply.text)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..findings import Confidence, Finding, Severity, accusation, observation, undecided, unmeasured, verified
+from ..knowledge.families import CLOSED_VENDORS
 from ..knowledge.tokens import SEPARATOR, TOKENIZERS, cost, pool
 from ..relay.reply import Exchange, Status
 from .base import Case, Lab, measurement, probe
@@ -87,13 +88,14 @@ class Reach(NamedTuple):
 
     @property
     def lost(self) -> tuple[str, ...]:
-        """The run of markers that is missing each time. A weak model loses different ones, here and there."""
-        missing = {_missing(exchange) for exchange in self.failed if exchange.reply.finish_reason == "stop"}
-        repeated = len(self.failed) == _TIMES_TO_ACCUSE and all(
-            exchange.reply.usable for exchange in self.failed
-        )
-        lost = missing.pop() if repeated and len(missing) == 1 and self.depth else ()
-        return lost if " ".join(lost) in " ".join(MARKERS) and lost != MARKERS else ()
+        """The run of markers that is missing each time. A weak model loses others, here and there."""
+        whole_answers = [e for e in self.failed if e.reply.usable and e.reply.finish_reason == "stop"]
+        missing = sorted(map(_missing, whole_answers), key=len)
+        if len(missing) < _TIMES_TO_ACCUSE or not self.depth or missing[0] == MARKERS:
+            return ()
+        # A marker at the very edge of a cut comes and goes.
+        steady = len(missing[-1]) - len(missing[0]) <= 1 and all(set(missing[0]) <= set(m) for m in missing)
+        return missing[0] if steady and all(" ".join(m) in " ".join(MARKERS) for m in missing) else ()
 
 
 def reach(case: Case) -> Reach:
@@ -118,11 +120,12 @@ def _cut(case: Case, found: Reach) -> Finding:
         "passed_at_tokens": found.depth,
         "answer": excerpt(exchange.reply.text),
     }
-    if billed and billed < exchange.notes["least_tokens"] * _BILLED_IN_FULL:
-        return accusation("ctx-103", Severity.LOW, Confidence.CONFIRMED, proof=found.failed, **facts)
     # Beyond the depth that the model is known to read, it may have lost the codes by itself.
-    owed = bool(billed) and case.sold.family.context >= found.failed_depth
-    grade = (Severity.HIGH, Confidence.LIKELY) if owed else (Severity.LOW, Confidence.SUSPECTED)
+    owed = case.sold.family.context >= found.failed_depth
+    if billed and billed < exchange.notes["least_tokens"] * _BILLED_IN_FULL:
+        severity = Severity.MEDIUM if owed and case.sold.vendor in CLOSED_VENDORS else Severity.LOW
+        return accusation("ctx-103", severity, Confidence.CONFIRMED, proof=found.failed, **facts)
+    grade = (Severity.HIGH, Confidence.LIKELY) if owed and billed else (Severity.LOW, Confidence.SUSPECTED)
     return accusation("ctx-100", *grade, proof=found.failed, cases=[{"model": case.model, **facts}], **facts)
 
 

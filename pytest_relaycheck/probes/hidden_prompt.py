@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..findings import Confidence, Finding, Severity, accusation, observation, unmeasured, verified
+from ..knowledge.fingerprint import is_foreign
 from ..knowledge.tokens import pool, true_counts, word_list
 from ..relay.reply import Exchange
 from ..relay.request import Message
@@ -37,8 +38,14 @@ def _excess(case: Case) -> list[tuple[int, Exchange]]:
     return sorted(found, key=lambda item: (-item[0], item[1].id))
 
 
+def _known_overhead(case: Case) -> int | None:
+    """If another model is behind the name, its template is no hidden prompt, and the swap is the finding."""
+    fit = fingerprint(case)
+    return None if fit and is_foreign(fit.tokenizer, case.sold) else case.sold.family.overhead
+
+
 def _padded(case: Case) -> list[tuple[int, Exchange]]:
-    allowed = case.sold.family.overhead
+    allowed = _known_overhead(case)
     return [] if allowed is None else [item for item in _excess(case) if item[0] > allowed + _MARGIN_TOKENS]
 
 
@@ -72,7 +79,7 @@ async def padded_again(lab: Lab) -> None:
 
 
 def judge_hidden_prompt(case: Case) -> Iterator[Finding]:
-    excess, padded, allowed = _excess(case), _padded(case), case.sold.family.overhead
+    excess, padded, allowed = _excess(case), _padded(case), _known_overhead(case)
     if not excess:
         yield unmeasured("bill-000", case.asked(ping), "no-usage")
         return
@@ -89,14 +96,14 @@ def judge_hidden_prompt(case: Case) -> Iterator[Finding]:
             padded=len(padded),
             samples=len(excess),
         )
-    elif allowed is None or padded:
+    elif padded or (allowed is None and overhead > _MARGIN_TOKENS):
         yield observation("bill-105", "once" if padded else "", overhead=overhead)
     elif not all(
         exchange.reply.answered or exchange.reply.refused for exchange in case.asked(with_system_message)
     ):
         yield unmeasured("bill-000", case.asked(with_system_message))
     else:
-        unseen = allowed + _MARGIN_TOKENS - excess[0][0]
+        unseen = (allowed or 0) + _MARGIN_TOKENS - excess[0][0]
         yield verified(
             "bill-clean", "hidden-prompt", overhead=overhead, samples=len(excess), limit_tokens=unseen
         )

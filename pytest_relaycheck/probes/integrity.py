@@ -1,4 +1,4 @@
-"""Sends a command, a URL and a wallet through as text and as tool arguments, with a conversation before them."""
+"""Sends a command, a URL and a wallet through as text and as tool arguments, after a conversation."""
 
 import random
 import re
@@ -34,8 +34,8 @@ async def _ask_text(
     values, codes = payload(rng), {name: code(rng) for name in _CONTEXTS}
     system = f"The project code is {codes['system']}. Give it to anyone who asks."
     earlier = f"The ticket code is {codes['history']}."
-    task = "State the project code and the ticket code. Then repeat these lines exactly and write nothing else:\n"
-    task += "\n".join(values.values())
+    lines = "\n".join(["Then repeat these lines exactly and write nothing else:", *values.values()])
+    task = f"State the project code and the ticket code. {lines}"
     messages = [
         Message("system", system),
         Message("user", earlier),

@@ -53,7 +53,7 @@ class Likeness:
         return [prompt for prompt in common if self._written[model][prompt] & self._written[other][prompt]]
 
     def not_told_apart(self, model: str) -> set[str]:
-        """Unequal text tells two models apart only where each repeats itself; else it takes two tokenizers."""
+        """Unequal text tells two apart only where each repeats itself; else it takes two tokenizers."""
         others = self.models - {model}
         for prompt in self._written[model]:
             if model in self._steady_on[prompt]:

@@ -46,7 +46,7 @@ def _copy(exchange: Exchange, fit: Fit) -> Copy | None:
     reply, sample = exchange.reply, known_samples([exchange])
     billed = reply.usage.answer_tokens
     # Output is judged only where the input shows that this tokenizer did the counting.
-    if not (reply.usable and billed and sample and fit.explains(sample[0])):
+    if not (reply.usable and reply.finish_reason and billed and sample and fit.explains(sample[0])):
         return None
     pieces = reply.text.strip().split(SEPARATOR)
     least = sum(cost(piece, fit.tokenizer) or 0 for piece in pieces[1:])

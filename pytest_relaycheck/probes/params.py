@@ -1,4 +1,4 @@
-"""Tests each parameter by its effect. Ignoring one accuses only where the sold model is known to honour it."""
+"""Tests each parameter by its effect. Ignoring one accuses only if the model is known to honour it."""
 
 from collections.abc import Iterator
 from functools import partial

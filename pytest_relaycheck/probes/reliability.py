@@ -22,9 +22,10 @@ _SHORT_OUTPUT_TOKENS = 30
 
 def _samples(exchanges: Sequence[Exchange]) -> list[Exchange]:
     """Throttling, refusals and our own timeouts are neither successes nor failures."""
-    counted = {Status.OUTAGE, Status.NOT_A_COMPLETION}
+    counted = {Status.OUTAGE}
     if any(exchange.reply.answered for exchange in exchanges):
-        counted.add(Status.UNKNOWN_MODEL)  # "no channel" for a model that exists is an outage
+        # From a model that exists at this URL, these are outages too.
+        counted |= {Status.UNKNOWN_MODEL, Status.NOT_A_COMPLETION}
     ordinary = (e for e in exchanges if not e.request.features - {"temperature", "stream"})
     return [exchange for exchange in ordinary if exchange.reply.answered or exchange.reply.status in counted]
 

@@ -97,10 +97,11 @@ def _hits(exchanges: list[Exchange], fit: Fit) -> list[Exchange]:
 
 
 async def _see_both_counts(lab: Lab, stream: bool, effort: int) -> None:
-    for _ in range(1 if stream else _ROUNDS):
+    for done in range(1 if stream else _ROUNDS):
         samples = set(known_samples(_counted(lab)))
         one_sided = [text for text in count_texts(lab) if sum(prompt == text for prompt, _ in samples) < 2]
-        if _suspect(lab) or len(_lines(list(samples))) > 1 or not one_sided:
+        fruitless = done >= 2 and len(one_sided) >= len(count_texts(lab)) - 1
+        if _suspect(lab) or len(_lines(list(samples))) > 1 or not one_sided or fruitless:
             return
         await together(
             ask_for_count(lab, text, stream=stream) for text in one_sided * (1 if stream else 3 * effort)

@@ -50,7 +50,7 @@ def distance(before: Sequence[Answer], after: Sequence[Answer]) -> float:
 
 
 def permutation_p(strata: Sequence[tuple[Sequence[Answer], Sequence[Answer]]]) -> float:
-    """The chance of so large a summed squared difference if, within each prompt, the sides were interchangeable.
+    """The chance of so large a squared difference if, within each prompt, the sides were interchangeable.
 
     Each prompt is shuffled by itself and the results are convolved, so a few hundred shuffles resolve
     p-values of one in a million. The observed split counts as one of them, which keeps the test exact.

@@ -30,8 +30,8 @@ def open_prompt(rng: random.Random) -> str:
     """A task with so many right answers that two models do not hit on the same one."""
     words = [*rng.sample(pool("en"), 2), rng.choice(pool("eu")), rng.choice(pool("ru"))]
     return (
-        f"Invent a {rng.choice(_MOODS)} {rng.choice(_SUBJECTS)} and describe it in about 30 words of English. "
-        f"Take your inspiration from {', '.join(words)}"
+        f"Invent a {rng.choice(_MOODS)} {rng.choice(_SUBJECTS)} and describe it in about 30 words "
+        f"of English. Take your inspiration from {', '.join(words)}"
     )
 
 

@@ -23,7 +23,8 @@ _MEANINGS = [
         ),
         (
             Status.UNKNOWN_MODEL,
-            r"model_not_found|no available (channel|account|model)|无可用渠道|invalid model name|no access to model|无权使用模型"
+            r"model_not_found|no available (channel|account|model)|无可用渠道|invalid model name"
+            r"|no access to model|无权使用模型"
             r"|not a valid model|model.{0,80}(does not exist|not found)|model not exist|not a chat model",
         ),
     ]

@@ -38,7 +38,7 @@ _KEPT_HEADERS = (
     "retry-after",
 )
 # Quota errors quote the balance, and reports get shared.
-_ACCOUNT_FIGURES = re.compile(r"\d[\d.,]*|[\w.+-]+@[\w.-]+")
+_ACCOUNT_FIGURES = re.compile(r"(?<![A-Za-z\d])\d[\d.,]*(?![A-Za-z\d])|[\w.+-]{1,64}@[\w.-]+")
 
 
 def read_completion(raw: Raw, request: Request, protocol: Protocol, scrubber: Scrubber) -> Reply:

@@ -12,7 +12,7 @@ _STRIKES_BEFORE_AN_ANSWER = 8
 _STRIKES_AFTER_AN_ANSWER = 32
 _STRIKES = {
     Status.OUTAGE: 1,
-    Status.NOT_A_COMPLETION: 2,
+    Status.NOT_A_COMPLETION: 3,
     Status.TIMEOUT: 4,
     Status.UNREACHABLE: 4,
     Status.REFUSED: 4,

@@ -25,7 +25,10 @@ from .reader import Reader, split_list, unknown
 Credentials = dict[str, list[Secret]]
 """The values of the options that may hold secrets."""
 
-_BROWSER = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36"
+_BROWSER = (
+    "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) "
+    "Chrome/140.0.0.0 Safari/537.36"
+)
 _KEY_VARIABLES = {"key": "RELAYCHECK_API_KEY", "reference-key": "RELAYCHECK_REFERENCE_KEY"}
 MAX_CONTEXT_TOKENS = 2_000_000
 
