@@ -1,10 +1,12 @@
 """The result of an audit, in the terms that tests assert on."""
 
 import json
+import sys
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from subprocess import PIPE, STDOUT, Popen
 
 import jsonschema
 import pytest
@@ -27,7 +29,7 @@ PLUGINS = [
     )
 ]
 ACCUSING = ("critical", "high", "medium")
-for code in LANGUAGES[:1]:
+for code in LANGUAGES:
     language(code)
 
 
@@ -87,6 +89,8 @@ class Result:
 
 
 class Auditor:
+    plugins = PLUGINS
+
     def __init__(self, pytester):
         self.pytester = pytester
         self._runs = 0
@@ -98,6 +102,10 @@ class Auditor:
             result = self.run("--relay-url", running.base_url, *key, *args, **options)
         result.relay = running
         return result
+
+    def start(self, *python_args):
+        """For tests that need the raw bytes of the output, or to send a signal."""
+        return Popen([sys.executable, *map(str, python_args)], stdout=PIPE, stderr=STDOUT, cwd=self.pytester.path)
 
     def run(self, *args, subprocess=False, seed="tests"):
         self._runs += 1
