@@ -1,0 +1,75 @@
+"""False alarms on unchanged nights, and detection of a swap that only a baseline can show."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+from random import Random
+
+from pytest_relaycheck.demo import Noise, Relay, When, rules, serve, swap, vary
+from pytest_relaycheck.demo.app import App
+from pytest_relaycheck.demo.catalogue import GPT_4O, GPT_4O_MINI, LLAMA
+
+from .auditing import audit, spread
+from .tables import bullets, rate, say, targets
+
+_CHAIN = 10  # nights that descend from one first baseline
+
+
+def _relay(seed, logprobs, swapped):
+    sold = (swap(GPT_4O, GPT_4O_MINI) if swapped else GPT_4O, LLAMA)
+    traits = {"noise": Noise(0.1), "ignores": () if logprobs else ("logprobs",)}
+    listings = tuple(vary(listing, **traits) for listing in sold)
+    outages = (rules.Fail(when=When(0.01)),)
+    return Relay(listings, seed=Random(seed).getrandbits(32), echo="requested", rules=outages)
+
+
+def _chain(logprobs, swapped, plan):
+    """A first night, then so many more, each against the night before. Gives their verdicts by seed."""
+    number, nights = plan
+    name = f"{'swap' if swapped else 'night'}-{'logprobs' if logprobs else 'sampled'}/{number}"
+    verdicts = {}
+    with tempfile.TemporaryDirectory() as folder, serve(Relay(()), keep_bodies=False) as running:
+        for night in range(nights + 1):
+            seed = f"{name}.{night}"
+            # A baseline belongs to one address, so the server stays while the relay behind it is new.
+            running.app = App(_relay(seed, logprobs, swapped and night > 0))
+            baseline = Path(folder, str(night - 1), "report.json")
+            verdict = audit(running, Path(folder, str(night)), seed, f"--relay-baseline={baseline}")
+            if night:
+                verdicts[seed] = verdict
+    return verdicts
+
+
+def _gather(job, plans, workers):
+    return {seed: verdict for chain in spread(job, plans, workers) for seed, verdict in chain.items()}
+
+
+def unchanged_nights(count, logprobs, workers=2, first=0):
+    """The verdicts of so many nights on which nothing changed, by seed."""
+    plans = [(first + start // _CHAIN, min(_CHAIN, count - start)) for start in range(0, count, _CHAIN)]
+    return _gather(partial(_chain, logprobs, False), plans, workers)
+
+
+def swaps(count, logprobs, workers=2, first=0):
+    """The verdicts of so many nights on which gpt-4o had become gpt-4o-mini, by seed."""
+    return _gather(partial(_chain, logprobs, True), [(first + each, 1) for each in range(count)], workers)
+
+
+def run(options):
+    rows, wrong = [], []
+    for logprobs, label in ((True, "with logprobs"), (False, "without logprobs")):
+        nights = unchanged_nights(options.nights, logprobs, options.workers, options.first)
+        swapped = swaps(options.swaps, logprobs, options.workers, options.first)
+        alarms = [bool(each.accusations) or not each.concluded for each in nights.values()]
+        caught = [bool(each.accusations) for each in swapped.values()]
+        rows.append([f"Alarms on unchanged nights, {label}", "none", rate(alarms), not any(alarms)])
+        rows.append([f"Swaps caught, {label}", "95%", rate(caught), sum(caught) >= 0.95 * len(caught)])
+        for (seed, verdict), alarm in zip(nights.items(), alarms, strict=True):
+            wrong += [f"`{seed}`: {', '.join(verdict.accusations) or 'exit 2'}"] * alarm
+        wrong += [f"`{seed}`: missed" for seed, verdict in swapped.items() if not verdict.accusations]
+    say(
+        "The whole default audit of gpt-4o and Llama 3.3, noisy at temperature 0 and failing 1% of requests. "
+        "An alarm is an accusation or exit code 2. The swap serves gpt-4o-mini under gpt-4o's name."
+    )
+    targets(rows)
+    bullets("Wrong verdicts:", wrong)

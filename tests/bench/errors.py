@@ -1,0 +1,153 @@
+"""Error rates on seeded random relays, honest or with one fraud."""
+
+import tempfile
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+
+from pytest_relaycheck.demo import serve
+
+from . import peers
+from .auditing import Verdict, audit, spread
+from .frauds import FRAUDS, GROUPS, NEEDS, draw
+from .tables import bullets, rate, say, table, targets
+
+
+@dataclass(frozen=True)
+class Trial:
+    seed: str
+    description: str
+    unmet: list
+    verdict: Verdict
+
+    def __str__(self):
+        verdict = self.verdict
+        said = ", ".join([*verdict.accusations, *(f"{each} at LOW" for each in verdict.lesser)])
+        unmet = self.unmet and f"lacks: {', '.join(self.unmet)}"
+        remarks = "; ".join(filter(None, [said, "exit 2" * (not verdict.concluded), unmet]))
+        return f"`{self.seed}`{remarks and f' [{remarks}]'}: {self.description}"
+
+
+def trial(seed, keep=None):
+    draft, unmet = draw(seed)
+    with tempfile.TemporaryDirectory() as folder, serve(draft.relay(), keep_bodies=False) as running:
+        verdict = audit(running, keep or Path(folder), seed, f"--relay-api={draft.api}", *draft.args)
+    return Trial(seed, str(draft), unmet, verdict)
+
+
+def peer_trial(seed):
+    draft, _ = draw(seed)
+    deep = "--relay-probes=all" in draft.args
+    names = [model.name for model in draft.models]
+    with serve(draft.relay(), keep_bodies=False) as first, serve(draft.relay(), keep_bodies=False) as second:
+        return (
+            peers.relaycheck(first, "--delay=0", f"--models={','.join(names)}", *["--probes=all"] * deep),
+            peers.zing(second, names, *["--suite=deep"] * deep),
+        )
+
+
+def run(options):
+    if options.only:
+        folder = Path(tempfile.mkdtemp(prefix="relaycheck-bench-"))
+        say(f"{trial(options.only, folder)}\n\nThe reports and the terminal's text are in {folder}")
+        return
+    counts = {"honest": options.honest}
+    counts |= {
+        k: options.each * (4 if f.is_limit else 1) for k, f in FRAUDS.items() if fnmatch(k, options.frauds)
+    }
+    seeds = [f"{key}/{options.first + number}" for key, count in counts.items() for number in range(count)]
+    trials = defaultdict(list)
+    for each in spread(trial, seeds, options.workers):
+        trials[each.seed.partition("/")[0]].append(each)
+    honest = trials.pop("honest", [])
+    cheats = [each for group in trials.values() for each in group]
+    say("An accusation is a finding at MEDIUM or above. A fraud falls on one model, or on the books of all.")
+    _overall({"Honest": honest, "With a fraud": cheats})
+    _detection(trials)
+    _targets(honest, trials)
+    bullets("False accusations:", [each for each in honest if each.verdict.accusations])
+    bullets("Honest, with no verdict:", [each for each in honest if not each.verdict.concluded])
+    missed = [each for each in cheats if not each.verdict.accusations]
+    bullets("Missed, though the preconditions hold:", [each for each in missed if not each.unmet])
+    bullets("Missed, where a precondition does not hold:", [each for each in missed if each.unmet])
+    if not options.no_peers:
+        sample = {"Honest": honest[: options.peer_honest]}
+        for name, group in GROUPS.items():
+            sample[name] = [each for fraud in group for each in trials[fraud.key][: options.peer_each]]
+        _beside_peers(sample, options.workers)
+
+
+def _accused(trials):
+    return rate(each.verdict.accusations for each in trials)
+
+
+def _commonest(verdicts, most=3):
+    counts = Counter(each for verdict in verdicts for each in verdict.accusations)
+    return ", ".join(f"{name} ({count})" for name, count in counts.most_common(most))
+
+
+def _skipped(trials):
+    """The checks of one audit are not independent, so the interval is taken over audits."""
+    shares = [each.verdict.skipped / each.verdict.checks for each in trials if each.verdict.checks]
+    if not shares:
+        return ""
+    mean = sum(shares) / len(shares)
+    margin = 1.96 * sum((share - mean) ** 2 for share in shares) ** 0.5 / len(shares)
+    return f"{mean:.1%} ({max(mean - margin, 0):.1%} to {mean + margin:.1%})"
+
+
+def _overall(groups):
+    rows = [
+        [name, _accused(trials), rate(not each.verdict.concluded for each in trials), _skipped(trials)]
+        for name, trials in groups.items()
+    ]
+    table(["Relays", "Accused", "No verdict (exit 2)", "Checks skipped, mean (normal interval)"], rows)
+
+
+def _detection(trials):
+    rows = []
+    for key, group in trials.items():
+        fraud, provable = FRAUDS[key], [each for each in group if not each.unmet]
+        band = f"**{fraud.band}**" if fraud.is_limit else fraud.band
+        found_by = _commonest((each.verdict for each in group), 2)
+        rows.append([fraud.kind, band, _accused(group), _accused(provable), ", ".join(fraud.needs), found_by])
+    table(
+        ["Fraud", "Strength", "Detected, of all", "Where preconditions hold", "Preconditions", "Mostly by"],
+        rows,
+    )
+    meanings = [f"{name}: {meaning}" for name, (meaning, _) in NEEDS.items()]
+    bullets("Bold strengths are the stated limits. Preconditions come from the relay's settings:", meanings)
+
+
+def _targets(honest, trials):
+    clean = len(honest) >= 1000 and not any(each.verdict.accusations for each in honest)
+    rows = [["False accusations", "none in 1,000", _accused(honest), clean]]
+    for key, group in trials.items():
+        if (fraud := FRAUDS[key]).is_limit:
+            caught = [bool(each.verdict.accusations) for each in group if not each.unmet]
+            met = caught and sum(caught) >= 0.95 * len(caught)
+            rows.append([f"{fraud.kind} {fraud.band}, where preconditions hold", "95%", rate(caught), met])
+    targets(rows)
+
+
+def _beside_peers(sample, workers):
+    peers.install()
+    trials = [each for group in sample.values() for each in group]
+    # The peers sleep after errors, so more of them run at once.
+    theirs = spread(peer_trial, [each.seed for each in trials], 2 * workers)
+    verdicts = {each.seed: (each.verdict, *pair) for each, pair in zip(trials, theirs, strict=True)}
+
+    def row(label, group, summary):
+        return [label, *(summary([verdicts[each.seed][tool] for each in group]) for tool in range(3))]
+
+    def accused(column):
+        return rate(verdict.accusations for verdict in column)
+
+    honest = sample.pop("Honest")
+    rows = [row("False accusations", honest, accused), row("Their commonest ids", honest, _commonest)]
+    rows += [row(f"Detected: {name.lower()}", group, accused) for name, group in sample.items()]
+    rows.append(row("Detected: all", trials[len(honest) :], accused))
+    rows.append(row("No verdict", trials, lambda column: rate(not each.concluded for each in column)))
+    table(["On the same relays", "pytest-relaycheck", peers.RELAYCHECK, peers.ZING], rows)
+    say(peers.RULES)
