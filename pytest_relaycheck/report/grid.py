@@ -7,7 +7,8 @@ from ..findings import Kind
 from .model import Cell, Report
 from .policy import Outcome
 
-_WORST_FIRST = ("failed", "minor", "not-run", "partial", "noted", "undecided", "passed", "not-applicable")
+STATES = ("failed", "minor", "not-run", "partial", "noted", "undecided", "passed", "not-applicable")
+"""Worst first."""
 
 
 def state_of(cell: Cell) -> str:
@@ -32,7 +33,7 @@ class Square:
         states = {state_of(cell) for cell in self.cells}
         if "passed" in states and len(states) > 1:
             states.add("partial")
-        return min(states, key=_WORST_FIRST.index)
+        return min(states, key=STATES.index)
 
 
 def grid(report: Report) -> dict[str, dict[str, Square]]:

@@ -1,7 +1,162 @@
-"""The report as Markdown."""
+"""The report as Markdown, for a complaint or a job summary."""
 
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from ..findings import Finding
+from .curl import curl_line
+from .grid import STATES, Square
+from .markdown_text import escape, row, table_head
 from .model import Report
+from .outline import Group, Outline, Table, split_code
+from .proof import COLUMNS, exhibits, log_row, proof_of
+from .terminal import explanation, first_few, mark
+from .wording import printable
+
+T = TypeVar("T")
+
+# Bytes for each part. GitHub drops a job summary of over 1 MiB, and all parts together stay under that.
+_ROOM = {"evidence": 360_000, "grid": 160_000, "section": 60_000, "list": 30_000}
+_MOST_IN_LEAD = 10
+_SIGNS = {"passed": "✅", "failed": "❌", "minor": "⚠️", "partial": "◐", "noted": "💬"}
+_VERDICT_SIGNS = {"accused": "❌", "minor": "⚠️", "clean": "✅", "inconclusive": "❔"}
+
+
+def _fitting(items: Sequence[T], render: Callable[[T], str], room: int) -> tuple[list[str], int]:
+    """As many as fit, and the room that is left."""
+    blocks = []
+    for block in map(render, items):
+        if (size := len(block.encode()) + 1) > room:
+            break
+        blocks.append(block)
+        room -= size
+    return blocks, room
+
+
+def _prose(text: str, finding: Finding) -> str:
+    pieces = split_code(text, finding)
+    return "".join(
+        f"`{piece}`" if position % 2 else " " * piece.startswith(" ") + escape(piece)
+        for position, piece in enumerate(pieces)
+    )
+
+
+class _Markdown:
+    def __init__(self, report: Report) -> None:
+        self.report, self.outline = report, Outline(report)
+        self.words, self.text = self.outline.words, self.outline.words.text
+
+    def blocks(self) -> Iterator[str]:
+        yield from self._verdict()
+        if self.report.changes:
+            yield from self._changes()
+        if self.outline.table:
+            yield from self._grid(self.outline.table)
+        yield from self._claims()
+        if stale := self.outline.stale:
+            yield f"## {self.text('stale-accepted')}"
+            yield from self._listed(stale, lambda line: f"- {escape(line)}", "list")
+        for name, notes, groups in self.outline.sections():
+            yield f"## {self.text(f'section-{name}')}"
+            yield from map(escape, notes)
+            head = self._head("check", "model", "id", "result")
+            yield from self._listed(groups, self._remark, "section", head)
+
+    def _head(self, *columns: str) -> list[str]:
+        return table_head([self.text(f"column-{column}") for column in columns])
+
+    def _listed(
+        self, items: Sequence[T], render: Callable[[T], str], part: str, head: Sequence[str] = ()
+    ) -> Iterator[str]:
+        lines, _ = _fitting(items, render, _ROOM[part])
+        if lines:
+            yield "\n".join([*head, *lines])
+        if len(lines) < len(items):
+            yield self.text("left-out", count=len(items) - len(lines))
+
+    def _verdict(self) -> Iterator[str]:
+        report, standing = self.report, self.outline.standing
+        yield f"# {self.text('labelled', label=self.text('title'))}{escape(report.target)}"
+        yield f"## {_VERDICT_SIGNS[standing]} {self.text(f'headline-{standing}')}"
+        yield f"**{self.words.verdict(report)}**"
+        yield from (f"> {escape(printable(note, limit=1000))}" for note in first_few(report.notes))
+        yield " ".join(map(escape, self.outline.run))
+
+    def _changes(self) -> Iterator[str]:
+        """Only the names: the evidence follows the grid."""
+        claims = self.outline.claims
+        lists = {
+            "new": [*map(self._title, claims.get("new", [])[:_MOST_IN_LEAD])],
+            "fixed": [*map(escape, first_few(self.outline.fixed))],
+            "unchanged": [*map(self._title, claims.get("unchanged", [])[:_MOST_IN_LEAD])],
+        }
+        yield f"**{self.outline.changes}**"
+        for heading, lines in lists.items():
+            if (more := len(claims.get(heading, ())) - _MOST_IN_LEAD) > 0:
+                lines.append(f"+{more}")
+            if lines:
+                yield "\n".join([f"- {self.text(heading)}", *(f"  - {line}" for line in lines)])
+
+    def _mark(self, square: Square | None) -> str:
+        if square is None:
+            return self.text("mark-not-run")
+        return f"{_SIGNS.get(square.state, '')} {mark(square, self.words)}".strip()
+
+    def _grid(self, table: Table) -> Iterator[str]:
+        yield f"## {self.text('grid')}"
+        head = table_head(["", *map(escape, table.columns)])
+        yield from self._listed(
+            table.rows, lambda r: row([escape(r[0]), *map(self._mark, r[1])]), "grid", head
+        )
+        for name, square in table.whole_relay:
+            label = escape(name) + self.text("said", words=self.text("whole-relay"))
+            yield f"{label}{self.text('labelled', label='')}{self._mark(square)}"
+        marks = {state: self.words.phrases.get(f"mark-{state}", "3/7") for state in STATES}
+        yield " · ".join(f"`{shown}` {self.text(f'state-{state}')}" for state, shown in marks.items())
+
+    def _claims(self) -> Iterator[str]:
+        room = _ROOM["evidence"]
+        for position, (heading, groups) in enumerate(self.outline.claims.items()):
+            yield f"## {self.text(heading)}"
+            if position == 0 and self.outline.has_merged_claims:
+                yield self.text("merged")
+            in_full, room = _fitting(groups, lambda group: "\n\n".join(self._claim(group)), room)
+            yield from in_full
+            if rest := groups[len(in_full) :]:
+                yield self.text("in-brief")
+                yield from self._listed(rest, lambda group: f"- {self._title(group)}", "list")
+
+    def _title(self, group: Group) -> str:
+        first = group[0]
+        grade = self.words.phrases["comma"].join(
+            self.text(g.value) for g in (first.severity, first.confidence)
+        )
+        return f"{grade} · {escape(first.id)} · {_prose(printable(first.title), first)}"
+
+    def _claim(self, group: Group) -> Iterator[str]:
+        first = group[0]
+        yield f"### {self._title(group)}"
+        if first.accepted is not None:
+            yield f"> {escape(self.text('accepted', reason=first.accepted))}"
+        checks = ", ".join(first_few([finding.check for finding in group]))
+        parts = [*explanation(first, self.words), (self.text("column-check"), checks)]
+        yield "\n".join(
+            f"- {self.text('labelled', label=f'**{label}**')}{_prose(text, first)}" for label, text in parts
+        )
+        if proof := proof_of(first, self.outline):
+            yield "\n".join([*self._head(*COLUMNS), *(row(map(escape, log_row(each))) for each in proof)])
+            lines, need_file = zip(*(curl_line(each, self.report) for each in exhibits(proof)), strict=True)
+            yield self.text("labelled", label=self.text("reproduce")).strip()
+            # Each command is one line that starts with our words, so none can close the fence.
+            yield "\n".join(["```sh", *lines, "```"])
+            if any(need_file):
+                yield self.text("long-body")
+
+    def _remark(self, group: Group) -> str:
+        first, outline = group[0], self.outline
+        names = (outline.check_name(outline.cells[first.check]), outline.models_of(group), first.id)
+        return row([*map(escape, names), _prose(outline.remark(first), first)])
 
 
 def render_markdown(report: Report) -> str:
-    return report.verdict
+    return "\n\n".join(_Markdown(report).blocks()) + "\n"

@@ -109,3 +109,8 @@ class Report(Struct, kw_only=True):
         """The accusations that are neither accepted nor known from the baseline."""
         known = set(self.changes.unchanged if self.changes else ())
         return [f for f in self.accusations if f.accepted is None and Open(f.id, f.check) not in known]
+
+    @property
+    def unchanged_findings(self) -> list[Finding]:
+        new = set(map(id, self.new_findings))
+        return [f for f in self.accusations if f.accepted is None and id(f) not in new]

@@ -28,11 +28,15 @@ def headline(finding: Finding, words: Language) -> str:
     return printable(f"{finding.id}: {finding.summary}{accepted}", limit=2000)
 
 
+def explanation(finding: Finding, words: Language) -> list[tuple[str, str]]:
+    parts = {"evidence": finding.summary, "innocent": finding.innocent, "next": finding.remediation}
+    return [(words.text(name), printable(text, limit=2000)) for name, text in parts.items() if text]
+
+
 def explain(finding: Finding, words: Language) -> str:
     """The claim, the numbers behind it, the innocent explanation and what to do next."""
     claim = f"{finding.id} {words.grade(finding)}: {printable(finding.title)}"
-    parts = {"evidence": finding.summary, "innocent": finding.innocent, "next": finding.remediation}
-    lines = [f"{words.text(name)}: {printable(text, limit=2000)}" for name, text in parts.items() if text]
+    lines = [f"{label}: {text}" for label, text in explanation(finding, words)]
     wrapped = (
         textwrap.fill(
             line,
@@ -51,7 +55,7 @@ def _width(text: str) -> int:
     return sum(2 if east_asian_width(char) in "WF" else 1 for char in text)
 
 
-def _mark(square: Square | None, words: Language) -> str:
+def mark(square: Square | None, words: Language) -> str:
     if square is None:
         return ""
     return (
@@ -75,7 +79,7 @@ def _grid(report: Report, words: Language, width: int) -> Iterator[str]:
     label_width = max(map(len, [*labels, *whole_relay])) + 2
     block: list[str] = []
     for model in models[:_MOST_MODELS]:
-        column = [printable(model, limit=40), *(_mark(squares[model].get(probe), words) for probe in probes)]
+        column = [printable(model, limit=40), *(mark(squares[model].get(probe), words) for probe in probes)]
         column_width = max(map(_width, column)) + 2
         if block and _width(block[0]) + column_width - 2 > width:
             yield from [*block, ""]
@@ -86,7 +90,7 @@ def _grid(report: Report, words: Language, width: int) -> Iterator[str]:
         ]
     yield from block
     for probe, square in whole_relay.items():
-        yield probe.ljust(label_width) + _mark(square, words)
+        yield probe.ljust(label_width) + mark(square, words)
     if len(models) > _MOST_MODELS:
         yield words.text("more-models", count=len(models) - _MOST_MODELS)
     yield from textwrap.wrap(words.text("legend"), width)
@@ -103,13 +107,11 @@ def _accusations(report: Report, words: Language) -> Iterator[Line]:
     def lines(findings: list[Finding]) -> list[str]:
         return [f"{f.id} {words.grade(f)} {f.check}: {printable(f.title)}" for f in findings]
 
-    new, new_ids = report.new_findings, {id(finding) for finding in report.new_findings}
-    yield from _listed(words.text("new" if report.changes else "findings"), lines(new), "red")
+    yield from _listed(words.text("new" if report.changes else "findings"), lines(report.new_findings), "red")
     if report.changes:
         fixed = [printable(f"{entry.id} {entry.check}") for entry in report.changes.fixed]
         yield from _listed(words.text("fixed"), fixed, "green")
-        unchanged = [f for f in report.accusations if f.accepted is None and id(f) not in new_ids]
-        yield from _listed(words.text("unchanged"), lines(unchanged), "yellow")
+        yield from _listed(words.text("unchanged"), lines(report.unchanged_findings), "yellow")
     accepted = [f"{f.id} {f.check}: {printable(f.accepted)}" for f in report.accusations if f.accepted]
     yield from _listed(words.text("accepted-findings"), accepted, "yellow")
     stale = [printable(f"{entry.id} {entry.model} {entry.reason}") for entry in report.stale_accepted]
