@@ -5,9 +5,12 @@ import subprocess
 import sys
 
 import pytest
+from msgspec.structs import replace
 
 from pytest_relaycheck.demo import SCENARIOS, serve
+from pytest_relaycheck.report.store import load_report
 from tests.harness import PLUGINS, Result
+from tests.reports import hostile as hostility
 
 
 def run_once(folder, relay, *args):
@@ -23,3 +26,30 @@ def run_once(folder, relay, *args):
 @pytest.fixture(scope="session")
 def fraudulent(tmp_path_factory):
     return run_once(tmp_path_factory.mktemp("fraudulent"), SCENARIOS["fraudulent"], "--relay-probes=all")
+
+
+@pytest.fixture(scope="session")
+def hostile(tmp_path_factory):
+    return run_once(tmp_path_factory.mktemp("hostile"), hostility.RELAY, *hostility.OPTIONS)
+
+
+@pytest.fixture(scope="session")
+def huge(fraudulent):
+    """The fraudulent demo's four models, 150 times over."""
+    report = load_report(fraudulent.out_dir)
+    findings, coverage = [], []
+    for copy in range(150):
+        findings += [
+            replace(
+                f,
+                check=f"{f.check}{copy}",
+                models=[f"{model}-{copy}" for model in f.models],
+                summary=f"{f.summary} {copy}",
+            )
+            for f in report.findings
+        ]
+        coverage += [
+            replace(c, check=f"{c.check}{copy}", model=c.model and f"{c.model}-{copy}")
+            for c in report.coverage
+        ]
+    return replace(report, findings=sorted(findings, key=lambda f: f.severity.rank), coverage=coverage)

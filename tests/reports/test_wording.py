@@ -79,7 +79,7 @@ def test_every_finding_in_the_source_has_wording(nodes):
     numbered = {
         f"drift-{node.args[0].value}"
         for node in nodes
-        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("_id", "_accuse")
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("_id", "_change")
         if isinstance(node.args[0], ast.Constant) and node.args[0].value != "000"
     }
     assert {"drift-100"} <= numbered <= worded
