@@ -1,12 +1,11 @@
-"""Runs the plugin as a user does, through pytest, against a simulated relay over real HTTP."""
+"""Runs the plugin as a user does, through pytest, against a simulated relay over real HTTP.
+
+The demo loads this file when it is run in a checkout, so it imports no test dependency.
+"""
 
 import pytest
-from hypothesis import settings
 
 from tests.harness import Auditor
-
-settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None, database=None)
-settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,6 @@ from importlib.resources import files
 from pathlib import Path
 from subprocess import PIPE, STDOUT, Popen
 
-import jsonschema
 import pytest
 
 # pytester forgets the modules that a run imported, so these are loaded once, before any run.
@@ -24,7 +23,6 @@ PLUGINS = [
         "pytest_timeout",
         "pytest_metadata.plugin",
         "pytest_html.plugin",
-        "pytest_html.fixtures",
         "xdist.plugin",
     )
 ]
@@ -35,6 +33,8 @@ for code in LANGUAGES:
 
 @cache
 def schema_validator():
+    import jsonschema
+
     schema = json.loads(files("pytest_relaycheck").joinpath("report/report.schema.json").read_text("utf-8"))
     return jsonschema.Draft202012Validator(schema)
 
@@ -105,7 +105,9 @@ class Auditor:
 
     def start(self, *python_args):
         """For tests that need the raw bytes of the output, or to send a signal."""
-        return Popen([sys.executable, *map(str, python_args)], stdout=PIPE, stderr=STDOUT, cwd=self.pytester.path)
+        return Popen(
+            [sys.executable, *map(str, python_args)], stdout=PIPE, stderr=STDOUT, cwd=self.pytester.path
+        )
 
     def run(self, *args, subprocess=False, seed="tests"):
         self._runs += 1

@@ -74,6 +74,12 @@ def _one_line(samples: tuple[Sample, ...], tokenizer: str) -> Fit | None:
     return Fit(tokenizer, (overhead,), scale) if overhead >= _SMALLEST_OVERHEAD else None
 
 
+def counted_by_gateway(samples: list[Sample]) -> bool:
+    """Whether a gateway's own tokenizer gives exactly these counts."""
+    several = len({prompt for prompt, _ in samples}) > 1
+    return several and any(len(overheads(samples, name)) == 1 for name in GATEWAY_TOKENIZERS)
+
+
 def is_foreign(tokenizer: str, sold: Known) -> bool:
     """Whether neither the sold model's vendor nor a gateway could have counted so."""
     if not sold.family.tokenizers or tokenizer in GATEWAY_TOKENIZERS or tokenizer in sold.family.tokenizers:

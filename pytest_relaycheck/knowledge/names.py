@@ -13,13 +13,18 @@ _MODIFIED = re.compile(
     r"think|reason(ing)?\b|search|online|gizmo|audio|distill|\b(all|net|web|r1|minimal|low|medium|x?high)\b|联网|思考",
     re.ASCII,
 )
-_SIZE = re.compile(r"\b(\d+)([bm])\b")
+_SIZE = re.compile(r"(?<![\w.])(\d{1,4}(?:\.\d)?)([bm])(?![a-z])")
 
 
 def normalise(name: str) -> str:
     """`Pro/Anthropic/Claude 4.5:free` becomes `claude-4-5-free`. What is before a slash names a host."""
     text = unicodedata.normalize("NFKC", name).lower().rstrip("/").rpartition("/")[2]
     return re.sub(r"[\W_]+", "-", text).strip("-")
+
+
+def _size(name: str) -> float | None:
+    sizes = [float(number) * (1000 if unit == "b" else 1) for number, unit in _SIZE.findall(name.lower())]
+    return max((size for size in sizes if size >= 50), default=None)  # "1m" is a context length
 
 
 @cache
@@ -37,6 +42,8 @@ class Known:
     """What may be relied on. For a mixed or modified name, that is the tokenizers at most."""
     is_router: bool = False
     is_modified: bool = False
+    size: float | None = None
+    """Millions of parameters, if the name says."""
 
     @property
     def vendor(self) -> str | None:
@@ -49,8 +56,8 @@ class Known:
         """Whether `other` is a cheaper tier or a much smaller size from the same vendor."""
         if len(self.vendors) != 1 or self.vendors != other.vendors:
             return False
-        if self._size and other._size:
-            return other._size < self._size * 0.6
+        if self.size and other.size:
+            return other.size < self.size * 0.6
         return self._tier is not None and other._tier is not None and other._tier < self._tier
 
     @property
@@ -58,12 +65,6 @@ class Known:
         tiers = TIERS.get(self.vendors[0], ())
         named = (i for i, words in enumerate(tiers) if words and re.search(rf"\b({words})\b", self.name))
         return next(named, tiers.index("") if "" in tiers else None)
-
-    @property
-    def _size(self) -> int | None:
-        """Millions of parameters. "1m" is a context length, and "8x7b" or "1.5b" is left alone."""
-        sizes = [int(n) * (1000 if unit == "b" else 1) for n, unit in _SIZE.findall(self.name)]
-        return max((size for size in sizes if size >= 50), default=None)
 
 
 @cache
@@ -82,10 +83,10 @@ def look_up(name: str, extra: tuple[Family, ...] = ()) -> Known:
     matches = list(by_vendor.values())
     modified = bool(_MODIFIED.search(plain))
     if len(matches) == 1 and not modified:
-        return Known(plain, tuple(by_vendor), matches[0])
+        return Known(plain, tuple(by_vendor), matches[0], size=_size(name))
     all_known = all(family.tokenizers for family in matches)
     tokenizers = tuple(name for family in matches for name in family.tokenizers if all_known)
-    return Known(plain, tuple(by_vendor), Family("", "", tokenizers), is_modified=modified)
+    return Known(plain, tuple(by_vendor), Family("", "", tokenizers), is_modified=modified, size=_size(name))
 
 
 def makers_named(answer: str) -> list[str]:

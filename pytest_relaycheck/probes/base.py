@@ -18,7 +18,8 @@ from ..relay.request import Message, Request
 from .evidence import USERS_OWN, Evidence, Terms
 
 T = TypeVar("T")
-DEFAULT_CAP = 400
+# Relays have been seen to serve tiny caps cleanly and to pad requests capped at 300.
+DEFAULT_CAP = 300
 
 
 class Stage(IntEnum):
@@ -169,7 +170,7 @@ class Lab(Case):
         """Send a request with these `Request` fields. Failures come back in the reply's status."""
         messages = (Message("user", prompt),) if isinstance(prompt, str) else tuple(prompt)
         # No two requests are quite alike, so that a response cache does not pass for reproducibility.
-        fields.setdefault("max_tokens", DEFAULT_CAP + self.random.randrange(200))
+        fields.setdefault("max_tokens", DEFAULT_CAP + self.random.randrange(64))
         request = Request(model or self.model, messages, **fields)
         errand = Errand(self.name, self.clock, self.priority, want, alone, once, tag, notes or {})
         return await self.runner.client.ask(request, errand)

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from ..findings import Confidence, Finding, Severity, accusation, undecided, unmeasured, verified
 from ..knowledge.tokens import pool
 from ..relay.reply import Exchange
-from .base import Case, Lab, measurement, probe, together
+from .base import DEFAULT_CAP, Case, Lab, measurement, probe, together
 from .canary import ask_canary
 from .samples import hot_sketches, sketch_prompt
 from .text import excerpt, open_prompt, passages
 
 _ROUNDS = 3
-_CAP = 700
 
 
 def _rounds(case: Case) -> list[list[Exchange]]:
@@ -36,7 +35,7 @@ def _is_replay(first: Exchange, again: Exchange, control: Exchange) -> bool:
 
 
 async def _ask_thrice(lab: Lab, prompt: str) -> None:
-    for cap in (_CAP, _CAP, _CAP + 1):
+    for cap in (DEFAULT_CAP, DEFAULT_CAP, DEFAULT_CAP + 1):
         await lab.ask(prompt, temperature=1, max_tokens=cap, tag="again")
 
 
@@ -46,7 +45,7 @@ async def cache_doubts(lab: Lab) -> None:
     near = await lab.ask(
         f"{prompt.rpartition(' ')[0]} {lab.random.choice(pool('eu'))}",
         temperature=1,
-        max_tokens=_CAP,
+        max_tokens=DEFAULT_CAP,
         tag="near",
     )
     if _same([*lab.usable(hot_sketches)[:1], near]):

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ..findings import Confidence, Finding, Severity, accusation, unmeasured, verified
-from ..knowledge.fingerprint import Fit, Sample, identify, overheads
-from ..knowledge.tokens import GATEWAY_TOKENIZERS, pool, true_counts, word_list
+from ..knowledge.fingerprint import Fit, Sample, counted_by_gateway, identify, overheads
+from ..knowledge.tokens import pool, true_counts, word_list
 from ..relay.dialect import Want
 from .base import Case, Lab, measurement, together
 from .samples import copies, counts, fingerprint, known_samples, ping, streamed_ping
@@ -18,12 +18,6 @@ _ACCUSING_SCALE = 1.015
 def _samples(case: Case, stream: bool) -> list[Sample]:
     exchanges = case.asked(ping, streamed_ping, counts, copies)
     return known_samples(exchange for exchange in exchanges if exchange.request.stream == stream)
-
-
-def counted_by_gateway(samples: list[Sample]) -> bool:
-    """Whether a gateway's own tokenizer gives exactly these counts."""
-    several = len({prompt for prompt, _ in samples}) > 1
-    return several and any(len(overheads(samples, name)) == 1 for name in GATEWAY_TOKENIZERS)
 
 
 def _is_not_above(fit: Fit, samples: list[Sample]) -> bool:

@@ -53,7 +53,7 @@ def _entry(charge: Charge, exchanges: list[Exchange]) -> Entry | None:
         shown = [billed, *[Usage()] * (len(shown) - 1)]
 
     by_the_call = price is not None and price.call > 0 and charge.published
-    more_tokens = billed and not by_the_call and _tokens([billed]) > _tokens(shown) * (1 + _TOLERANCE) + 1
+    more_tokens = billed and not by_the_call and _tokens([billed]) > _tokens(shown)
     due = sum(map(price.of, shown)) if price else charge.amount / charge.times
     if billed and more_tokens and (price is None or price.call):
         due *= _tokens(shown) / _tokens([billed])
@@ -74,10 +74,12 @@ def _entry(charge: Charge, exchanges: list[Exchange]) -> Entry | None:
 def _overcharge(fault: str, wrong: list[Entry], entries: list[Entry], gateway: str) -> Finding:
     proof = [exchange for entry in wrong for exchange in entry.exchanges]
     over, due = sum(entry.charge.amount - entry.due for entry in wrong), sum(entry.due for entry in entries)
+    # A single charge is no pattern, and a token here and there is no overcharge to accuse anyone of.
+    is_pattern = len(proof) > 1 and (fault in (TWICE, FAILURE) or over > _TOLERANCE * due)
     return accusation(
         fault,
-        Severity.HIGH if len(proof) > 1 else Severity.LOW,
-        Confidence.CONFIRMED if len(proof) > 1 else Confidence.SUSPECTED,
+        Severity.HIGH if is_pattern else Severity.LOW,
+        Confidence.CONFIRMED if is_pattern else Confidence.SUSPECTED,
         proof=proof,
         gateway=gateway,
         wrong=len(proof),

@@ -7,7 +7,7 @@ from ..knowledge.fingerprint import Fit, Sample, identify
 from ..knowledge.tokens import telling_texts, true_counts
 from ..relay.dialect import Want
 from ..relay.reply import Exchange
-from .base import Case, Lab, measurement, together
+from .base import DEFAULT_CAP, Case, Lab, measurement, together
 from .text import copy_prompt, open_prompt
 
 COPY_WORDS = 56
@@ -57,7 +57,9 @@ async def recounts(lab: Lab) -> None:
 @measurement(requests=2, needs=(ping,))
 async def copies(lab: Lab) -> None:
     """A real task whose input and output both have known counts, on both paths."""
-    await together(lab.ask(copy_text(lab), stream=stream, temperature=0) for stream in (False, True))
+    await together(
+        lab.ask(copy_text(lab), stream=s, temperature=0, max_tokens=512 + s) for s in (False, True)
+    )
 
 
 @measurement(requests=2, needs=(ping,))
@@ -70,7 +72,7 @@ async def sketches(lab: Lab) -> None:
 async def hot_sketches(lab: Lab) -> None:
     """The same task sampled, and then the very same request again."""
     for _ in range(2):
-        await lab.ask(sketch_prompt(lab), temperature=1, max_tokens=700)
+        await lab.ask(sketch_prompt(lab), temperature=1, max_tokens=DEFAULT_CAP)
 
 
 def is_countable(exchange: Exchange) -> bool:

@@ -13,10 +13,10 @@ from ..findings import (
     unmeasured,
     verified,
 )
-from ..knowledge.tokens import GATEWAY_TOKENIZERS, true_counts
+from ..knowledge.fingerprint import counted_by_gateway
 from ..relay.reply import Exchange, Reply
 from .base import Case, Lab, measurement, probe, together, while_failing
-from .samples import copies, count_texts, ping, sketch_prompt, sketches, streamed_ping
+from .samples import copies, count_texts, known_samples, ping, sketch_prompt, sketches, streamed_ping
 from .text import copy_prompt, excerpt, open_prompt, passages
 
 _TEXT_ROUNDS = 3
@@ -24,7 +24,6 @@ _SAMPLES_A_ROUND = 3
 _UNFINISHED_TO_ACCUSE = 3
 _USAGE_PAIRS = 6
 _USAGE_LIMIT = 1.08
-_GATEWAY_OVERHEADS = range(3, 13)
 _NOTICEABLE_WAIT_S = 0.08
 
 
@@ -64,15 +63,11 @@ def _streams(case: Case) -> list[Exchange]:
     return [e for e in case.asked(streamed_ping, copies, streamed_sketch, stream_doubts) if e.request.stream]
 
 
-def _bills_more(plain: Exchange, streamed: Exchange) -> bool:
+def _bills_more(plain: Exchange, streamed: Exchange, recounted: bool) -> bool:
     ours, theirs = plain.reply.usage, streamed.reply.usage
     if not (ours.prompt_tokens and theirs.prompt_tokens):
         return False
     if theirs.prompt_tokens != ours.prompt_tokens:
-        true = true_counts(streamed.request.prompt)
-        recounted = any(
-            theirs.prompt_tokens - true[name] in _GATEWAY_OVERHEADS for name in GATEWAY_TOKENIZERS
-        )
         return not recounted and theirs.prompt_tokens > ours.prompt_tokens * _USAGE_LIMIT
     comparable = plain.reply.text == streamed.reply.text and not (
         plain.reply.reasoned or streamed.reply.reasoned
@@ -84,9 +79,12 @@ def _bills_more(plain: Exchange, streamed: Exchange) -> bool:
     )
 
 
-def _usage_pairs(case: Case) -> list[tuple[Exchange, Exchange]]:
+def _dearer_streams(case: Case) -> list[tuple[Exchange, Exchange]]:
+    """The plain and streamed pairs, if every stream billed more and no gateway's recount explains it."""
     groups = _by_prompt(case.usable(copies) + case.usable(stream_doubts, tag="usage"))
-    return [(plain[0], streamed[0]) for plain, streamed in groups]
+    pairs = [(plain[0], streamed[0]) for plain, streamed in groups]
+    recounted = counted_by_gateway(known_samples([*case.asked(streamed_ping), *(pair[1] for pair in pairs)]))
+    return pairs if all(_bills_more(*pair, recounted) for pair in pairs) else []
 
 
 def _held_back(short: Reply, long: Reply) -> bool:
@@ -118,8 +116,7 @@ async def stream_doubts(lab: Lab) -> None:
             )
 
     for done in range(1, _USAGE_PAIRS):
-        pairs = _usage_pairs(lab)
-        if len(pairs) == done and all(_bills_more(*pair) for pair in pairs):
+        if len(_dearer_streams(lab)) == done:
             prompt = copy_prompt(lab.random, 24)
             await together(lab.ask(prompt, temperature=0, stream=path, tag="usage") for path in (False, True))
 
@@ -130,7 +127,7 @@ async def stream_doubts(lab: Lab) -> None:
 
 
 def _faults(case: Case) -> Iterator[Finding]:
-    streams, rounds, pairs = _streams(case), _text_rounds(case), _usage_pairs(case)
+    streams, rounds, pairs = _streams(case), _text_rounds(case), _dearer_streams(case)
     unfinished = [exchange for exchange in streams if _finished(exchange) is False]
     plain_finishes = any(exchange.reply.finish_reason for exchange in case.usable(ping))
     if len(unfinished) >= _UNFINISHED_TO_ACCUSE and plain_finishes:
@@ -143,7 +140,7 @@ def _faults(case: Case) -> Iterator[Finding]:
             "streamed_sample": excerpt(proof[1].reply.text),
         }
         yield accusation("stream-100", Severity.HIGH, proof=proof, prompts=len(rounds), **samples)
-    if len(pairs) == _USAGE_PAIRS and all(_bills_more(*pair) for pair in pairs):
+    if len(pairs) == _USAGE_PAIRS:
         plain, streamed = ((e.reply.usage.prompt_tokens or 0) + e.reply.usage.output_tokens for e in pairs[0])
         proof = [exchange for pair in pairs for exchange in pair]
         yield accusation(

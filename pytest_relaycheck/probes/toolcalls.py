@@ -4,7 +4,7 @@ import json
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
-from ..findings import Confidence, Finding, Severity, accusation, undecided, unmeasured, verified
+from ..findings import Confidence, Finding, Kind, Severity, accusation, undecided, unmeasured, verified
 from ..relay.reply import Exchange
 from ..relay.request import Message, Tool, ToolCall
 from .base import Case, Lab, failures, measurement, probe, together, while_failing
@@ -94,7 +94,13 @@ async def tool_steps(lab: Lab) -> None:
         await together(_run_step(lab, name) for name in STEPS)
 
 
-def _fault(case: Case, name: str, failed: list[Exchange]) -> Finding:
+def _doubt(case: Case, name: str) -> Finding:
+    """What to say of a step that never worked."""
+    failed = failures(_tries(case, name), STEPS[name].works)
+    if not failed:
+        return unmeasured("tool-000", _tries(case, name), "shows-neither")
+    if len(failed) < _TIMES_TO_ACCUSE:
+        return undecided("tool-000", "not-repeated")
     reply = failed[0].reply
     shown = excerpt(reply.tool_calls[0].arguments if reply.tool_calls else reply.text)
     facts = {"step": name, "times": len(failed), "response": shown}
@@ -112,19 +118,10 @@ def toolcalls(case: Case) -> Iterator[Finding]:
         yield unmeasured("tool-000", case.asked(setup_call), "no-tool-calls")
         return
     worked = [name for name, step in STEPS.items() if any(map(step.works, _tries(case, name)))]
-    for name in (name for name in STEPS if name not in worked):
-        failed = failures(_tries(case, name), STEPS[name].works)
-        if len(failed) >= _TIMES_TO_ACCUSE:
-            yield _fault(case, name, failed)
-            if name == "plain":
-                return  # the other steps would only say the same again
-        else:
-            yield (
-                undecided("tool-000", "not-repeated")
-                if failed
-                else unmeasured("tool-000", _tries(case, name), "shows-neither")
-            )
-    if "plain" in worked and not any(
-        len(failures(_tries(case, n), STEPS[n].works)) >= _TIMES_TO_ACCUSE for n in STEPS
-    ):
+    # The plain call is the control for the other steps.
+    doubts = [
+        _doubt(case, name) for name in (STEPS if "plain" in worked else ["plain"]) if name not in worked
+    ]
+    yield from doubts
+    if "plain" in worked and all(doubt.kind is Kind.NOT_APPLICABLE for doubt in doubts):
         yield verified("tool-clean", steps=worked)

@@ -119,11 +119,11 @@ class Client:
                 dialect.learn(exchange.request, reply, errand.want)
                 if _can_adapt(reply, errand.want) and dialect.adapt(request, errand.want) != exchange.request:
                     adaptations += 1
-                elif errand.once or health.down:
+                elif health.down:
                     break
                 elif reply.status is Status.STALE:
                     adaptations += 1
-                elif reply.status in _TRANSIENT | _CHANNEL_TROUBLE:
+                elif reply.status in _TRANSIENT | _CHANNEL_TROUBLE and not errand.once:
                     # A timeout is slow to repeat and may be billed, so it uses up two retries.
                     failures += 2 if reply.status is Status.TIMEOUT else 1
                     if failures > self.target.max_retries:
@@ -193,10 +193,11 @@ class Client:
         elif reply.status is Status.THROTTLED:
             wait_s = _retry_after(reply.headers)
             self._pacer.throttled(slot, wait_s if (wait_s or 0) <= THROTTLE_PATIENCE_S else None)
-        elif reply.status is Status.TIMEOUT or (reply.status is Status.OUTAGE and is_retry):
-            # Our load may be the cause, unless nothing has ever worked.
-            ever_worked = any(health.has_answered for health in self.health.values())
-            if slot.shared and ever_worked:
+        elif slot.shared and any(health.has_answered for health in self.health.values()):
+            # Something has worked before, so our own load may be the cause.
+            if reply.status is Status.TIMEOUT:
+                self._pacer.swamped()
+            elif reply.status is Status.OUTAGE and is_retry:
                 self._pacer.overloaded()
 
     async def _post(self, protocol: Protocol, request: Request, timeout_s: float) -> Raw:

@@ -56,6 +56,10 @@ class Pacer:
         """Give up the slot that the caller holds."""
         self._limit, self._successes = max(1, min(self._limit, len(self._flying)) - 1), 0
 
+    def swamped(self) -> None:
+        """A timeout costs far more than a refusal, so back off by half."""
+        self._limit, self._successes = max(1, min(self._limit, len(self._flying) // 2)), 0
+
     def throttled(self, slot: Slot, retry_after_s: float | None) -> None:
         self.overloaded()
         if retry_after_s is not None:

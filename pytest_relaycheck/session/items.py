@@ -24,7 +24,11 @@ class Checks(pytest.Collector):
         self._checks = checks
 
     def collect(self) -> list[pytest.Item]:
-        return [CheckItem.from_parent(self, name=check.name, check=check) for check in self._checks]
+        # An explicit id, so that pytest 9.2 reads the part in brackets as it reads the id back for --lf.
+        return [
+            CheckItem.from_parent(self, name=check.name, nodeid=f"{ROOT_ID}::{check.name}", check=check)
+            for check in self._checks
+        ]
 
 
 class CheckItem(pytest.Item):

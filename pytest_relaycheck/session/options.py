@@ -4,7 +4,7 @@ import dataclasses
 import re
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pytest
 
@@ -80,6 +80,8 @@ OPTIONS = {
         Option("list-models", "", "", "list the relay's models and exit", False),
     )
 }
+# From 9.2 on, pytest can take a number from native TOML where text is also allowed.
+_SCALAR: Any = str | int | float if pytest.version_tuple[:2] >= (9, 2) else "string"
 _PLAIN_URL = re.compile(r"[^@?]*")
 
 
@@ -95,10 +97,9 @@ def declare(parser: pytest.Parser) -> None:
             action = "append" if option.name == "header" else "store"
             kind = Secret if option.name in SECRET_OPTIONS else str
             group.addoption(option.flag, metavar=option.metavar, action=action, type=kind, help=text)
-        if option.in_ini and option.metavar:
-            parser.addini(option.dest, text, type="linelist")
-        elif option.in_ini:
-            parser.addini(option.dest, text, type="bool")
+        if option.in_ini:
+            ini_type = {"": "bool", "LIST": "linelist", "NAME:VALUE": "linelist"}.get(option.metavar, _SCALAR)
+            parser.addini(option.dest, text, type=ini_type, default=False if ini_type == "bool" else "")
     parser.addini("relay_accept", "accepted findings, one a line: ID MODEL-PATTERN REASON", type="linelist")
     parser.addini(
         "relay_families", "more model families, one a line: PATTERN VENDOR [TOKENIZER]", type="linelist"

@@ -38,7 +38,11 @@ class Reader:
     def lines(self, name: str) -> list[str]:
         """The ini twin's lines."""
         option = OPTIONS[name]
-        return [str(line) for line in self._config.getini(option.dest)] if option.in_ini else []
+        try:
+            value = self._config.getini(option.dest) if option.in_ini else ""
+        except TypeError as wrong_type:
+            raise pytest.UsageError(str(wrong_type)) from None
+        return [str(line) for line in (value if isinstance(value, list) else [value]) if line != ""]
 
     def given(self, name: str) -> str:
         value = self._config.getoption(OPTIONS[name].dest)

@@ -12,11 +12,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
+# Read once, since pytester gives each test a home folder of its own.
+_USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+
 
 def cache_dir() -> Path:
     """Where the tests keep downloads and builds between runs."""
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("RELAYCHECK_TEST_CACHE") or user_cache / "pytest-relaycheck")
+    return Path(os.environ.get("RELAYCHECK_TEST_CACHE") or _USER_CACHE / "pytest-relaycheck")
 
 
 @dataclass(frozen=True)

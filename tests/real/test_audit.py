@@ -1,0 +1,70 @@
+"""Audits of llama.cpp behind LiteLLM, with default settings."""
+
+import pytest
+
+from .stack import LARGE, SMALL, free_port
+
+
+@pytest.fixture
+def audit_stack(audit):
+    def run(server, *args):
+        # An empty seed is a new one each time, as it is for users.
+        result = audit.run(
+            "--relay-url", server.url, "--relay-key", server.key, *args, seed="", subprocess=True
+        )
+        assert result.report, result.output
+        return result
+
+    return run
+
+
+@pytest.mark.parametrize("run", range(5))
+def test_honest_stack_passes(audit_stack, honest, run):
+    result = audit_stack(honest)
+    assert (result.exit, result.accused) == (0, set())
+    assert [finding["evidence"]["tokenizer"] for finding in result.findings("tok-clean")] == ["smollm2"] * 2
+    assert result.passed("billing-ledger")
+
+
+@pytest.mark.parametrize("api", ["messages", "responses"])
+def test_honest_stack_passes_over_the_other_protocols(audit_stack, honest, api):
+    result = audit_stack(honest, f"--relay-api={api}")
+    assert (result.exit, result.accused) == (0, set())
+    assert result.passed("tokenizer")
+
+
+def test_one_model_under_two_vendors_names_is_critical(audit_stack, gateway):
+    with gateway({"gpt-4o": SMALL, "claude-3-5-sonnet": SMALL}) as server:
+        result = audit_stack(server)
+    assert (result.exit, result.finding("twins-100")["severity"]) == (1, "critical")
+
+
+def test_a_lone_swap_fails_on_the_header_alone(audit_stack, gateway):
+    with gateway({"gpt-4o": SMALL}) as server:
+        result = audit_stack(server, "-k", "echo")
+    assert (result.exit, result.finding("echo-100")["evidence"]["source"]) == (1, "x-litellm-model-name")
+
+
+def test_a_lone_swap_fails_on_the_tokenizer_alone(audit_stack, gateway):
+    with gateway({"gpt-4o": SMALL}, disguise=True) as server:
+        result = audit_stack(server, "-k", "echo or tokenizer")
+    assert (result.exit, result.accused) == (1, {"tok-100"})
+    assert result.finding("tok-100")["evidence"]["tokenizer"] == "smollm2"
+
+
+def test_a_smaller_model_overnight_fails_and_an_unchanged_night_passes(audit_stack, gateway):
+    port = free_port()
+    with gateway({LARGE: LARGE}, port=port, disguise=True) as server:
+        first = audit_stack(server, "--relay-baseline=none-yet.json")
+        unchanged = audit_stack(server, f"--relay-baseline={first.out_dir}")
+    with gateway({LARGE: SMALL}, port=port, disguise=True) as server:
+        swapped = audit_stack(server, f"--relay-baseline={unchanged.out_dir}")
+    assert (first.exit, unchanged.exit, swapped.exit) == (0, 0, 1)
+    assert "answers" in unchanged.finding("drift-clean")["evidence"]["compared"]
+    assert swapped.accused == {"drift-100"}
+
+
+def test_a_wrong_key_is_not_green(audit, honest):
+    result = audit.run("--relay-url", honest.url, "--relay-key", "sk-not-the-key", subprocess=True)
+    assert result.exit == 2
+    assert "rejected the key" in result.output
