@@ -75,7 +75,7 @@ def _grid(grid: Table, outline: Outline, anchors: Anchors) -> Html:
     head = ["", *(tag("span", name) for name in grid.columns or [""])]
     return tag(
         "section.card",
-        tag("h2", text("grid")),
+        tag("h2", text("grid"), None if across else text("said", words=len(grid.rows))),
         table(f"table.grid.{'across' if across else 'down'}", head, rows),
         tag("p.key", (_key(state, text(f"state-{state}")) for state in STATES)),
     )
