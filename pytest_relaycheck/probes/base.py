@@ -38,6 +38,8 @@ class Measurement:
     run: Callable[["Lab"], Coroutine[Any, Any, Any]]
     requests: int | Callable[[Terms], int] = 1
     """What it sends to an honest relay, for the plan in the header."""
+    tops_up_to: Callable[[Terms], int] = lambda terms: 0
+    """For one that sends only what the other measurements of its model fall short of."""
     needs: tuple["Measurement", ...] = ()
     per_model: bool = True
     stage: Stage = Stage.MAIN

@@ -1,5 +1,6 @@
 """A check is one probe on one model: the unit that pytest collects, and that evidence is judged for."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -77,8 +78,12 @@ def all_jobs(checks: Iterable[Check], terms: Terms) -> list[Job]:
 
 
 def planned_requests(checks: Iterable[Check], terms: Terms) -> int:
-    planned = (measurement.requests for measurement, _ in all_jobs(checks, terms))
-    return sum(each if isinstance(each, int) else each(terms) for each in planned)
+    planned, least = Counter[str](), Counter[str]()
+    for measurement, model in all_jobs(checks, terms):
+        requests = measurement.requests
+        planned[model] += requests if isinstance(requests, int) else requests(terms)
+        least[model] = max(least[model], measurement.tops_up_to(terms))
+    return (planned | least).total()
 
 
 @cache

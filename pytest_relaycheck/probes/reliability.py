@@ -64,7 +64,9 @@ async def ask_once(lab: Lab, tag: str = "") -> Exchange:
     return await lab.ask(text, max_tokens=64, want=Want.COUNTS, once=True, alone=bool(tag), tag=tag)
 
 
-@measurement(requests=0, needs=(ping,), stage=Stage.REVIEW)
+@measurement(
+    requests=0, tops_up_to=lambda terms: terms.reliability_samples, needs=(ping,), stage=Stage.REVIEW
+)
 async def pings(lab: Lab) -> None:
     if not _samples(lab.attempts()):
         return

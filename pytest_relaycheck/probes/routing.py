@@ -108,7 +108,12 @@ async def _see_both_counts(lab: Lab, stream: bool, effort: int) -> None:
         )
 
 
-@measurement(requests=0, needs=(counts, streamed_ping), stage=Stage.REVIEW)
+@measurement(
+    requests=0,
+    tops_up_to=lambda terms: terms.routing_samples,
+    needs=(counts, streamed_ping),
+    stage=Stage.REVIEW,
+)
 async def routes(lab: Lab) -> None:
     if not _counted(lab):
         return

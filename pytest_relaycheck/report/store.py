@@ -1,13 +1,18 @@
 """Reading and writing report.json."""
 
 import os
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from .model import SCHEMA_VERSION, Report
+from ..probes.evidence import Evidence
+from ..probes.profile import Baseline
+from ..relay.reply import Exchange
+from .model import SCHEMA_VERSION, ProbeResult, Report
 
 MAX_REPORT_BYTES = 512 * 2**20
 
@@ -34,20 +39,43 @@ def write_atomically(path: Path, pieces: Iterable[bytes]) -> None:
         partial.unlink(missing_ok=True)
 
 
+def _in_lines(
+    opening: bytes, entries: Iterable[Iterable[bytes]], closing: bytes, depth: int
+) -> Iterator[bytes]:
+    yield opening
+    for position, entry in enumerate(entries):
+        yield b",\n" if position else b"\n"
+        yield b"  " * (depth + 1)
+        yield from entry
+    yield b"\n" + b"  " * depth + closing
+
+
+def _encode(value: Any, depth: int) -> Iterator[bytes]:
+    """Piece by piece, so that a large report is never in memory twice."""
+    if isinstance(value, Report | ProbeResult | Evidence):
+        names = value.__struct_fields__
+        fields = (
+            chain([b'"%s": ' % name.encode()], _encode(getattr(value, name), depth + 1)) for name in names
+        )
+        yield from _in_lines(b"{", fields, b"}", depth)
+    elif isinstance(value, list) and value:
+        yield from _in_lines(b"[", (_encode(item, depth + 1) for item in value), b"]", depth)
+    elif isinstance(value, Exchange | Baseline):
+        yield msgspec.json.encode(value)
+    else:
+        yield msgspec.json.format(msgspec.json.encode(value)).replace(b"\n", b"\n" + b"  " * depth)
+
+
 def encode_report(report: Report) -> Iterator[bytes]:
-    """Indented as relaycheck's is, but for the evidence: that is most of the file, and few people read it."""
-    for position, name in enumerate(report.__struct_fields__):
-        value = msgspec.json.encode(getattr(report, name))
-        yield b'%s\n  "%s": ' % (b"," if position else b"{", name.encode())
-        yield value if name == "evidence" else msgspec.json.format(value).replace(b"\n", b"\n  ")
-    yield b"\n}"
+    """Indented as relaycheck's is, except that each exchange, and the baseline, takes one line."""
+    return _encode(report, 0)
 
 
-def _decode(path: Path, text: str, kind: Any) -> Any:
+def _decode(path: Path, data: bytes, kind: Any) -> Any:
     try:
-        return msgspec.json.decode(text, type=kind)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise UnreadableReport(f"{path} is damaged or is not a report.json: {error}") from None
+        return msgspec.json.decode(data, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise UnreadableReport(f"{path} is damaged, or is not a report.json in UTF-8: {error}") from None
 
 
 def read_report(path: Path) -> Report | dict[str, Any]:
@@ -56,19 +84,17 @@ def read_report(path: Path) -> Report | dict[str, Any]:
     try:
         if path.stat().st_size > MAX_REPORT_BYTES:
             raise UnreadableReport(f"{path} is over {MAX_REPORT_BYTES >> 20} MiB")
-        text = path.read_text("utf-8-sig")
+        data = path.read_bytes().removeprefix(BOM_UTF8)
     except OSError as error:
         raise UnreadableReport(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UnreadableReport(f"{path} is not UTF-8 text; use the report.json as it was written") from None
-    head = _decode(path, text, _Head)
+    head = _decode(path, data, _Head)
     if head.tool != "relaycheck":
         raise UnreadableReport(f"{path} is not a report from pytest-relaycheck or relaycheck")
     if (head.schema_version or 0) > SCHEMA_VERSION:
         raise UnreadableReport(
             f"{path} is from a newer pytest-relaycheck (format {head.schema_version}); upgrade"
         )
-    report: Report | dict[str, Any] = _decode(path, text, dict if head.schema_version is None else Report)
+    report: Report | dict[str, Any] = _decode(path, data, dict if head.schema_version is None else Report)
     return report
 
 

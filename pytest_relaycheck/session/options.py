@@ -98,7 +98,9 @@ def declare(parser: pytest.Parser) -> None:
             kind = Secret if option.name in SECRET_OPTIONS else str
             group.addoption(option.flag, metavar=option.metavar, action=action, type=kind, help=text)
         if option.in_ini:
-            ini_type = {"": "bool", "LIST": "linelist", "NAME:VALUE": "linelist"}.get(option.metavar, _SCALAR)
+            ini_type: Any = {"": "bool", "LIST": "linelist", "NAME:VALUE": "linelist"}.get(
+                option.metavar, _SCALAR
+            )
             parser.addini(option.dest, text, type=ini_type, default=False if ini_type == "bool" else "")
     parser.addini("relay_accept", "accepted findings, one a line: ID MODEL-PATTERN REASON", type="linelist")
     parser.addini(

@@ -1,5 +1,6 @@
 """The header, the reports, the summary and the exit code. Under xdist only the controller has this."""
 
+from collections.abc import Generator
 from pathlib import Path
 
 import pytest
@@ -79,10 +80,14 @@ class Reporting:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         elif audit.problems or session.exitstatus != pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.INTERRUPTED
-        if audit.report and self._written:
-            audit.config.hook.pytest_relay_report(
-                config=audit.config, report=audit.report, out_dir=self._out_dir
-            )
+
+    # The outermost wrapper, so that every file has been written.
+    @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_sessionfinish")
+    def pytest_sessionfinish_hand_over(self) -> Generator[None, None, None]:
+        yield
+        config, report = self._audit.config, self._audit.report
+        if report and self._written:
+            config.hook.pytest_relay_report(config=config, report=report, out_dir=self._out_dir)
 
     @property
     def has_failed(self) -> bool:

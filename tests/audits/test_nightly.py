@@ -176,13 +176,13 @@ def test_a_report_from_relaycheck_itself_is_compared_on_what_it_holds(audit, nig
     [
         (lambda text: text[: len(text) // 2].encode(), "damaged"),
         (lambda text: b"", "damaged"),
-        (lambda text: text.encode("utf-16"), "not UTF-8"),
+        (lambda text: text.encode("utf-16"), "in UTF-8"),
         (lambda text: b'{"tool": "zing"}', "not a report from"),
         (lambda text: b"[" * 100_000, "not a report"),
         (lambda text: text.replace('"schema_version": 1', '"schema_version": 99').encode(), "newer"),
-        (lambda text: text.replace('"profiles": {', '"profiles": {"x": 5,').encode(), "damaged"),
+        (lambda text: text.replace('"profiles":{', '"profiles":{"x": 5,').encode(), "damaged"),
         (lambda text: text.replace("127.0.0.1", "relay.example.com").encode(), "another relay"),
-        (lambda text: text.replace('"api":"chat"', '"api":"messages"').encode(), "--relay-api=messages"),
+        (lambda text: text.replace('"api": "chat"', '"api": "messages"').encode(), "--relay-api=messages"),
     ],
 )
 def test_a_bad_baseline_is_refused_before_anything_is_spent(night, change, message):

@@ -2,11 +2,11 @@
 
 from .words import Words
 
-_ASK_FOR_UPSTREAM = "Ask the seller for the upstream's own log entries and invoice for these request ids."
-_ASK_FOR_RECOUNT = "Ask the seller for the upstream's own usage figures for these request ids, and for a refund of the difference."
-_ASK_FOR_REFUND = (
-    "Send the seller these request ids, and ask for a refund and for the same check on your earlier calls."
+_ASK_FOR_UPSTREAM = (
+    "Ask the seller for the upstream's own log entries and invoice for the request ids in the report."
 )
+_ASK_FOR_RECOUNT = "Ask the seller for the upstream's own usage figures for the request ids in the report, and for a refund of the difference."
+_ASK_FOR_REFUND = "Send the seller the request ids in the report, and ask for a refund and for the same check on your earlier calls."
 _ASK_WHAT_CHANGED = (
     "Ask the seller what differs. To take it as the new normal, accept the finding or delete the baseline."
 )
@@ -58,7 +58,7 @@ FINDINGS = {
     ),
     "twins-clean": Words(
         "{model} is a backend of its own",
-        "It differs from the {pairs_compared} other audited model(s), by reproducible text or by tokenizer. Models outside the audit were not compared.",
+        "It differs from each other audited model ({pairs_compared}), by reproducible text or by tokenizer. Models outside the audit were not compared.",
     ),
     "echo-100": Words(
         "The relay calls {model} {model_returned}",
@@ -386,7 +386,7 @@ FINDINGS = {
         "{model} fails too often",
         "{failed} of {samples} requests failed ({low_percent}% to {high_percent}%), also with nothing else in flight. The limit is 20%. Errors: {errors}",
         "The upstream may be having an outage.",
-        "Run the audit again later. If it persists, send the seller these request ids.",
+        "Run the audit again later. If it persists, send the seller the request ids in the report.",
     ),
     "rel-101": Words(
         "{model} is very slow",

@@ -1,0 +1,85 @@
+"""The docs are in step with the code, and their commands work as written."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import pytest_relaycheck
+from pytest_relaycheck.probes.checks import checks_of, planned_requests
+from pytest_relaycheck.probes.evidence import Terms
+from pytest_relaycheck.probes.registry import PROBES
+from pytest_relaycheck.report.wording import language
+from pytest_relaycheck.session.options import OPTIONS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FINDING_ID = r"[a-z]+-(?:\d{3}|clean)"
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text("utf-8")
+
+
+def test_the_findings_page_lists_every_id_and_no_other():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "pytest_relaycheck/probes").glob("*.py"))
+    worded = {key.partition("/")[0] for key in language("en").findings}
+    listed = set(re.findall(f"`({FINDING_ID})`", page("findings.md")))
+    assert {name.replace("ref-", "drift-") for name in listed} == {
+        name.replace("ref-", "drift-") for name in {*re.findall(f'"({FINDING_ID})"', source), *worded}
+    }
+
+
+def test_the_options_page_lists_every_option_and_its_ini_twin():
+    rows = re.findall(r"^\| (`--relay-.*?) \|.*?\| (ini|) ?\|", page("options.md"), re.MULTILINE)
+    listed = {flag: bool(ini) for flags, ini in rows for flag in re.findall(r"--relay-[\w-]+", flags)}
+    assert listed == {option.flag: option.in_ini for option in OPTIONS.values()}
+
+
+def test_the_probes_page_lists_every_probe():
+    assert set(re.findall(r"^\| `([\w-]+)` \| \d", page("probes.md"), re.MULTILINE)) == {
+        p.name for p in PROBES
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "alone"), re.findall(r"^\| `([\w-]+)` \| (\d+) \|", page("probes.md"), re.MULTILINE)
+)
+def test_the_probes_page_has_each_probes_cost(audit, name, alone):
+    result = audit("clean", f"--relay-probes={name}", "--relay-models=gpt-4o")
+    assert len(result.completions) == int(alone)
+    terms = Terms(seed="", api="chat", models=("gpt-4o",))
+    assert planned_requests(checks_of([p for p in PROBES if p.name == name], terms), terms) == pytest.approx(
+        int(alone), abs=2
+    )
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", path.read_text("utf-8"))
+    assert [target for target in targets if not (path.parent / target).exists()] == []
+
+
+@pytest.mark.skipif(not shutil.which("sh"), reason="needs a shell")
+@pytest.mark.parametrize("name", ["options.md", "nightly.md", "report-format.md"])
+def test_commands_run(tmp_path, name):
+    script = "\n".join(re.findall(r"```sh\n(.*?)```", page(name), re.DOTALL))
+    env = os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+    run = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (0, "")
+    assert list(tmp_path.glob("*/report.json"))
+
+
+def test_the_probe_on_the_extending_page_passes(audit):
+    audit.pytester.makeconftest(re.search(r"```python\n(.*?)```", page("extending.md"), re.DOTALL)[1])
+    assert audit.run("--relay-demo", "-k", "adds").passed("adds")
+
+
+def test_every_public_name_loads():
+    assert [
+        getattr(pytest_relaycheck, name).__name__ for name in pytest_relaycheck.__all__
+    ] == pytest_relaycheck.__all__
