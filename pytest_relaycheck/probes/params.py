@@ -70,7 +70,10 @@ async def temperatures(lab: Lab) -> None:
 
 TRIALS = {
     name: Measurement(
-        f"param_{name}", partial(_try, name), int(name != "tools"), (setup_call if name == "tools" else ping,)
+        f"param_{name}",
+        partial(_try, name),
+        int(name != "tools"),
+        needs=(setup_call if name == "tools" else ping,),
     )
     for name in PARAMETERS
 } | {"temperature": temperatures}
