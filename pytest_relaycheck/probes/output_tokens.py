@@ -15,6 +15,8 @@ from .samples import copies, fingerprint, known_samples
 from .text import copy_prompt
 
 _END_MARKERS = 5
+# Reasoning models also bill the markers that close their reasoning and open their answer.
+_CHANNEL_MARKERS = 8
 _LONGER_COPIES = (120, 200)
 _LIMIT = 1.10
 # Below this, a model that spells a word with unusual tokens could be the cause.
@@ -53,6 +55,7 @@ def _copy(exchange: Exchange, fit: Fit) -> Copy | None:
     rest = "".join([pieces[0], *(piece for piece in pieces[1:] if cost(piece, fit.tokenizer) is None)])
     rest += "" if reply.usage.reasoning_tokens else reply.reasoning
     most = least + _END_MARKERS + math.ceil(len(rest.encode()) / (2 if rest.isascii() else 1))
+    most += _CHANNEL_MARKERS if reply.usage.reasoning_tokens else 0
     copied_most_of_it = least * 2 > true_counts(sample[0][0])[fit.tokenizer]
     return Copy(exchange, least, most, billed) if copied_most_of_it else None
 

@@ -26,9 +26,10 @@ _TIMES_TO_ACCUSE = 3
 
 
 def _is_owed(case: Case, name: str) -> bool:
-    # one-api drops `stop` when it converts chat to Claude's protocol; on that protocol itself nothing does.
-    native_stop = name == "stop" and case.terms.api == "messages" and case.sold.vendors == ("anthropic",)
-    return name in case.sold.family.honours or native_stop
+    if case.terms.api == "messages" and name in ("stop", "response_format"):
+        # Stock converters lose these on the way to other vendors. To Claude, nothing is converted.
+        return name == "stop" and case.sold.vendors == ("anthropic",)
+    return name in case.sold.family.honours
 
 
 async def _try(name: str, lab: Lab) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ..findings import Confidence, Finding, Severity, accusation, observation, undecided, unmeasured, verified
+from ..knowledge.families import CLOSED_VENDORS
 from ..knowledge.tokens import pool, word_list
 from ..relay.reply import Exchange
 from .base import Case, Lab, measurement, probe, together
@@ -25,7 +26,9 @@ def _unseen_tokens(case: Case, exchange: Exchange) -> int:
 
 def _has_no_excuse(case: Case, exchange: Exchange) -> bool:
     """A model that may reason can do so unseen and unreported, but not beyond a count that it does report."""
-    return case.sold.family.never_reasons or bool(exchange.reply.usage.reasoning_tokens)
+    # These vendors show a summary, and a gateway may report the summary's count as that of the reasoning.
+    summarised = exchange.reply.reasoning and case.sold.vendor in CLOSED_VENDORS
+    return case.sold.family.never_reasons or bool(exchange.reply.usage.reasoning_tokens and not summarised)
 
 
 def _padded(case: Case) -> list[Exchange]:

@@ -113,7 +113,7 @@ class Client:
         async with dialect.trial(request), health.turn():
             for attempt in itertools.count():
                 exchange = await self._attempt(request, errand, is_retry=attempt > 0)
-                reply = exchange.reply
+                reply, backoff_s = exchange.reply, 0.0
                 if not exchange.sent:
                     break
                 dialect.learn(exchange.request, reply, errand.want)
@@ -128,12 +128,13 @@ class Client:
                     failures += 2 if reply.status is Status.TIMEOUT else 1
                     if failures > self.target.max_retries:
                         break
-                    await asyncio.sleep(_FIRST_BACKOFF_S * 2 ** min(failures - 1, 5))
+                    backoff_s = _FIRST_BACKOFF_S * 2 ** min(failures - 1, 5)
                 elif reply.status is not Status.THROTTLED:
                     break
                 if adaptations > _MAX_ADAPTATIONS:
                     break
                 exchange.retried = True
+                await asyncio.sleep(backoff_s)
         return exchange
 
     async def get(self, path: str, *, retries: int = 0) -> Page:

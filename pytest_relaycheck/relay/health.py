@@ -68,4 +68,6 @@ class Health:
         if reply.status is Status.REFUSED:
             return bool(reply.refused or self.has_answered)
         unusual = bool(request.features - {"temperature"})
-        return self.has_answered and unusual and reply.status in (Status.OUTAGE, Status.NO_ENDPOINT)
+        # A firewall may take an install command for an attack, and answer 403 or a page.
+        blamed = (Status.OUTAGE, Status.NO_ENDPOINT, Status.WEB_PAGE, Status.BAD_KEY)
+        return self.has_answered and unusual and reply.status in blamed

@@ -124,22 +124,21 @@ def _improved(old: Profile, today: Profile) -> Profile:
 
 
 def next_baseline(
-    evidence: Evidence, findings: list[Finding], changes: Changes, policy: Policy, today: str
+    evidence: Evidence, findings: list[Finding], changes: Changes, policy: Policy, today: str, in_full: bool
 ) -> Baseline:
-    """A model that stands accused, or was not measured in full, keeps the profile that it had."""
+    """A model keeps the profile that it had if it stands accused, or if the audit did not happen in full."""
     terms, old = evidence.terms, evidence.terms.baseline or Baseline()
     by_model = defaultdict(list)
     for finding in findings:
         for model in finding.models[:1]:
             by_model[model].append(finding)
     profiles = dict(old.profiles)
-    for model in terms.models:
-        own = by_model[model]
-        if own and not any(policy.accuses(finding) or finding.kind is Kind.NOT_RUN for finding in own):
+    answered = [model for model in terms.models if any(e.reply.answered for e in evidence.of_model(model))]
+    for model in answered if in_full else ():
+        if not any(map(policy.accuses, by_model[model])):
             profile = replace(profile_of(Case(evidence, model), answers), since=today)
             profiles[model] = _improved(profiles[model], profile) if model in profiles else profile
     fixed = set(changes.fixed)
     still_open = [entry for entry in old.open if entry not in fixed and entry.check]
     still_open = list(dict.fromkeys([*still_open, *changes.unchanged, *changes.new]))
-    answered = [model for model in terms.models if any(e.reply.answered for e in evidence.of_model(model))]
     return Baseline(list(dict.fromkeys([*old.models, *answered])), profiles, still_open)

@@ -76,7 +76,14 @@ def build_report(
     for problem in problems:
         problem.message = words.problem(problem)
     changes = changes_since(terms.baseline or Baseline(), findings, coverage)
-    baseline = next_baseline(evidence, findings, changes, policy, facts.started_at)
+    baseline = next_baseline(
+        evidence,
+        findings,
+        changes,
+        policy,
+        facts.started_at,
+        in_full=not problems and "stopped" not in evidence.abandoned.values(),
+    )
     findings.sort(key=lambda finding: (finding.severity.rank, finding.confidence is not Confidence.CONFIRMED))
 
     measured = any(cell.kind in (Kind.VERIFIED, Kind.ACCUSATION, Kind.OBSERVATION) for cell in coverage)

@@ -21,12 +21,18 @@ def problems_in(findings: list[Finding], evidence: Evidence, models_were_named: 
     for finding in not_run:
         first_by_model.setdefault(next(iter(finding.models), ""), finding)
     answered = {exchange.request.model for exchange in evidence.exchanges if exchange.reply.answered}
+    ordinary = {
+        e.request.model: e.reply.status
+        for e in evidence.exchanges
+        if not e.request.features - {"temperature"}
+    }
+    turned_away = {model for model in answered if ordinary.get(model) is Status.BAD_KEY}
 
     if crash := next((finding for finding in not_run if finding.id == "crash-000"), None):
         yield Problem("crash", _cause(crash, check=crash.check))
     for finding in not_run:
         # new-api calls a spent key invalid; for a model that never answered, it may just not be allowed.
-        key_stopped_working = finding.variant == Status.BAD_KEY and answered.intersection(finding.models)
+        key_stopped_working = finding.variant == Status.BAD_KEY and turned_away.intersection(finding.models)
         if finding.variant == Status.NO_QUOTA or key_stopped_working:
             yield Problem(finding.variant, finding.evidence)
             return

@@ -5,7 +5,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Generator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -90,6 +90,8 @@ def open_audit(config: pytest.Config) -> tuple[Audit, Credentials]:
         raise pytest.UsageError("give exactly one of --relay-url, --relay-demo and --relay-replay")
     elif read.given("demo"):
         _serve_demo(config, read.given("demo"), credentials)
+        if config.option.relay_reference_url is None:
+            credentials["reference-url"] = []  # the demo spends nothing, whatever the ini file says
     _check_paths_were_not_misread(config)
     settings, probes, replayed = read_settings(config, credentials), all_probes(config), None
     check_probe_names(settings, probes)
@@ -114,7 +116,14 @@ def open_audit(config: pytest.Config) -> tuple[Audit, Credentials]:
 def _out_dir(audit: Audit) -> Path:
     host = "demo" if audit.simulated else re.sub(r"[^A-Za-z0-9._-]", "_", audit.url.split("/")[2])
     default = audit.config.invocation_params.dir / f"relaycheck-{host}-{audit.started_at:%Y%m%d-%H%M%S}"
-    return audit.settings.out_dir or default
+    out_dir, replay = audit.settings.out_dir or default, audit.settings.replay
+    if replay and out_dir.resolve() == (replay if replay.is_dir() else replay.parent).resolve():
+        if audit.config.option.relay_out_dir:
+            raise pytest.UsageError(
+                "--relay-out-dir: choose another folder than that of the report being replayed"
+            )
+        return default
+    return out_dir
 
 
 class Discovery:
@@ -151,7 +160,14 @@ def register(config: pytest.Config) -> None:
 
 def _make_sure_of(out_dir: Path, audit: Audit) -> None:
     """Find out now that the report cannot be written, not when the money has been spent."""
+
+    def remove_if_unused() -> None:
+        with suppress(OSError):
+            out_dir.rmdir()
+
     try:
+        if not out_dir.exists():
+            audit.config.add_cleanup(remove_if_unused)
         out_dir.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out_dir).close()
     except OSError as error:

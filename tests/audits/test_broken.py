@@ -13,6 +13,7 @@ import trustme
 from pytest_relaycheck.demo import (
     SCENARIOS,
     Gateway,
+    Latency,
     Limits,
     LiteLLM,
     NewApi,
@@ -240,3 +241,25 @@ def test_a_local_server_needs_no_key(audit):
     result = audit(replace(SCENARIOS["clean"], key=None), "-k", "canary")
     assert result.exit == 0
     assert not any("authorization" in map(str.lower, row.headers) for row in result.relay.log)
+
+
+@pytest.mark.parametrize(
+    "block", [http(b"<html>Blocked</html>", 403), http({"error": "forbidden"}, 403)], ids=["page", "json"]
+)
+def test_a_firewall_that_blocks_install_commands_costs_only_those_checks(audit, block):
+    with raw_server(
+        lambda request: block if "pip install" in str(request.body) else http(completion())
+    ) as server:
+        result = audit.run(
+            "--relay-url", server.url, "--relay-max-retries=0", "-k", "integrity or reliability"
+        )
+    assert result.outcomes == {"integrity[gpt-4o]": "skipped", "reliability[gpt-4o]": "passed"}
+    assert [problem["cause"] for problem in result.report["problems"]] == ["probe-never-ran"]
+
+
+def test_a_queue_that_our_load_makes_too_long_is_waited_out(audit):
+    relay = Relay((GPT_4O,), limits=Limits(concurrency=1, queues=True), latency=Latency(0.15))
+    result = audit(
+        relay, "-k", "tokenizer or canary or identity", "--relay-timeout=0.8", "--relay-max-retries=6"
+    )
+    assert set(result.outcomes.values()) == {"passed"}

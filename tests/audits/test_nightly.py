@@ -272,3 +272,21 @@ def test_a_report_of_format_1_still_opens_whole(audit):
     assert audit.run(
         "--relay-demo=new-api", f"--relay-baseline={STORED / 'format-1.json'}", "-kdrift"
     ).report["changes"]
+
+
+def test_replay_does_not_overwrite_its_source(audit):
+    live = audit("swapped", "-k", "tokenizer or canary")
+    stored = (live.out_dir / "report.json").read_bytes()
+    assert (
+        audit.run(f"--relay-replay={live.out_dir}", f"--relay-out-dir={live.out_dir}", "-kcanary").exit == 4
+    )
+    assert (live.out_dir / "report.json").read_bytes() == stored
+
+
+def test_one_parameter_that_always_errors_does_not_block_the_baseline(night):
+    class FailsOnN(rules.Fail):
+        def apply(self, call, forward):
+            return super().apply(call, forward) if call.prompt.n > 1 else forward(call)
+
+    first = night(selling(GPT_4O, rules=(FailsOnN(),)), "--relay-max-retries=0")
+    assert ("params-102" in first.ids, list(first.report["baseline"]["profiles"])) == (True, ["gpt-4o"])

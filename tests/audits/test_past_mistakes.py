@@ -193,3 +193,19 @@ def test_markers_and_text_are_new_each_run(audit):
 def test_failures_that_are_not_charged_are_no_overcharge(audit, gateway):
     relay = Relay((GPT_4O,), rules=(rules.Fail(when=When(0.15)),), gateway=gateway)
     assert audit(relay, "-k", "ledger").passed("billing-ledger")
+
+
+def test_a_summarys_count_is_no_alibi_for_padding(audit):
+    usage = {
+        "prompt_tokens": 20,
+        "completion_tokens": 300,
+        "completion_tokens_details": {"reasoning_tokens": 9},
+    }
+    choice = {
+        "message": {"content": "OK", "reasoning_content": "The user wants the word OK."},
+        "finish_reason": "stop",
+    }
+    with raw_server(
+        lambda request: http(completion(usage=usage, choices=[choice])), ["claude-opus-4-7"]
+    ) as server:
+        assert audit.run("--relay-url", server.url, "-k", "hidden-reasoning").ids == {"bill-101"}

@@ -139,7 +139,7 @@ def test_exitfirst_stops_spending_and_keeps_the_accusation(audit):
 
 def test_nothing_selected_is_pytests_own_exit_code(audit):
     result = audit("clean", "-k", "nothing-of-the-kind")
-    assert (result.exit, result.completions) == (5, [])
+    assert (result.exit, result.completions, result.out_dir.exists()) == (5, [], False)
 
 
 def test_junit_carries_id_severity_and_confidence(audit):
