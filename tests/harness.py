@@ -1,6 +1,8 @@
 """The result of an audit, in the terms that tests assert on."""
 
 import json
+import os
+import signal
 import sys
 from dataclasses import dataclass
 from functools import cache
@@ -88,6 +90,11 @@ class Result:
         return bool(outcomes) and set(outcomes) == {"passed"}
 
 
+def _heed_ctrl_c():
+    """A shell's background jobs, and so some CI jobs, start with it ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 class Auditor:
     plugins = PLUGINS
 
@@ -106,7 +113,11 @@ class Auditor:
     def start(self, *python_args):
         """For tests that need the raw bytes of the output, or to send a signal."""
         return Popen(
-            [sys.executable, *map(str, python_args)], stdout=PIPE, stderr=STDOUT, cwd=self.pytester.path
+            [sys.executable, *map(str, python_args)],
+            stdout=PIPE,
+            stderr=STDOUT,
+            cwd=self.pytester.path,
+            preexec_fn=_heed_ctrl_c if os.name == "posix" else None,
         )
 
     def run(self, *args, subprocess=False, seed="tests"):

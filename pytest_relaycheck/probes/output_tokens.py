@@ -17,7 +17,8 @@ from .text import copy_prompt
 _END_MARKERS = 5
 # Reasoning models also bill the markers that close their reasoning and open their answer.
 _CHANNEL_MARKERS = 8
-_LONGER_COPIES = (120, 200)
+_LONGER_COPIES = (110, 170, 230)
+_COPIES_TO_ACCUSE = 3
 _LIMIT = 1.10
 # Below this, a model that spells a word with unusual tokens could be the cause.
 _ACCUSING_FACTOR = 1.04
@@ -67,24 +68,38 @@ def _copies(case: Case, path: str) -> list[Copy]:
     return sorted(found, key=lambda copy: copy.least)
 
 
+def _needs_another(found: list[Copy]) -> bool:
+    """After a copy that is over; or once, if only the words around a finished copy blur its count."""
+    if not found or sum(copy.is_over for copy in found) == _COPIES_TO_ACCUSE:
+        return False
+    reply = found[-1].exchange.reply
+    blurred = not found[-1].is_telling and reply.finish_reason == "stop" and not reply.reasoning
+    return found[-1].is_over or (blurred and len(found) == 1)
+
+
+async def _copy_more(lab: Lab, path: str) -> None:
+    for words in _LONGER_COPIES:
+        fit = ladder_fit(lab, path) or fingerprint(lab)
+        if not fit or not _needs_another(_copies(lab, path)):
+            return
+        prompt = copy_prompt(lab.random, words)
+        # A weak model can loop, so the cap leaves little beyond the copy.
+        cap = true_counts(prompt)[fit.tokenizer] + 100
+        if not _copy(await lab.ask(prompt, stream=PATHS[path], temperature=0, max_tokens=cap), fit):
+            return
+
+
 @measurement(requests=0, needs=(ladders, one_word_answers))
 async def longer_copies(lab: Lab) -> None:
-    for path, stream in PATHS.items():
-        first = _copies(lab, path)
-        if first and (
-            first[0].is_over or (not first[0].is_telling and not first[0].exchange.reply.reasoning)
-        ):
-            prompts = [copy_prompt(lab.random, words) for words in _LONGER_COPIES]
-            await together(
-                lab.ask(prompt, stream=stream, temperature=0, max_tokens=2000) for prompt in prompts
-            )
+    await together(_copy_more(lab, path) for path in PATHS)
 
 
 def _factor(case: Case, found: list[Copy]) -> float | None:
     """The multiplier, if every length is over by the same one. Thinking adds no fixed proportion."""
-    if len(found) <= len(_LONGER_COPIES) or not all(copy.is_over for copy in found):
+    over = [copy for copy in found if copy.is_over]
+    if len(over) < _COPIES_TO_ACCUSE or not found[-1].is_over:
         return None
-    low, high = max(c.billed / c.most for c in found), min(c.billed / c.least for c in found)
+    low, high = max(c.billed / c.most for c in over), min(c.billed / c.least for c in over)
     if case.sold.family.never_reasons:
         low = min(low, high)
     elif low > high * 1.01 or _DRAFTED_ONCE < low < _DRAFTED_ONCE + 0.5:
