@@ -36,10 +36,12 @@ def parse():
 
 def main():
     options = parse()
-    # The caller's keys, proxies and pytest options must not reach any of the tools.
+    # The caller's keys and pytest options must not reach any of the tools.
     for name in list(os.environ):
         if name.startswith(("PYTEST_", "ZING_")) or name.endswith(("_API_KEY", "_REFERENCE_KEY")):
             del os.environ[name]
+    # pytest compiles a plugin's modules itself, and would do so on every start if it could not keep them.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["no_proxy"] = ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")]))
     say(machine())
     for name in options.sections or (["errors"] if options.only else SECTIONS):

@@ -13,6 +13,9 @@ import pytest
 
 from tests.harness import ACCUSING, PLUGINS
 
+# None of these touches a verdict. The first spares garbage collections that cost as much as the audit.
+_SAVINGS = ("-pno:unraisableexception", "-pno:cacheprovider", "--assert=plain", "--capture=sys")
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -30,9 +33,9 @@ def audit(running, folder, seed, *args):
     # An ini file of its own keeps the project's settings and conftest.py out.
     (folder / "pytest.ini").touch()
     options = [f"--relay-url={running.base_url}", f"--relay-key={running.key}", f"--relay-seed={seed}"]
-    options += [f"--relay-out-dir={folder}", f"--config-file={folder / 'pytest.ini'}", "-pno:cacheprovider"]
+    options += [f"--relay-out-dir={folder}", f"--config-file={folder / 'pytest.ini'}"]
     with redirect_stdout(io.StringIO()) as output, redirect_stderr(output):
-        code = pytest.main([*PLUGINS, "--assert=plain", "--capture=sys", *options, *args])
+        code = pytest.main([*PLUGINS, *_SAVINGS, *options, *args])
     (folder / "terminal.txt").write_text(output.getvalue(), "utf-8")
     if code not in (0, 1, 2) or not (folder / "report.json").exists():
         raise RuntimeError(f"the audit of {seed} ended with {code!r}:\n{output.getvalue()[-3000:]}")

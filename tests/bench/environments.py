@@ -14,8 +14,6 @@ from filelock import FileLock
 
 from tests.vocabularies.files import cache_dir
 
-_PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
-
 
 @cache
 def _scratch():
@@ -29,9 +27,15 @@ def new_folder():
     return Path(tempfile.mkdtemp(dir=_scratch()))
 
 
+def _pip(*args):
+    done = subprocess.run([sys.executable, "-m", "pip", *args], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"pip failed:\n{done.stderr[-2000:]}")
+
+
 def _create(folder, *requirements):
     venv.create(folder, clear=True, symlinks=True)
-    subprocess.run([*_PIP, "--python", folder, "install", *requirements], check=True, stdout=sys.stderr)
+    _pip("--python", folder, "install", *requirements)
     return folder / "bin"
 
 
@@ -49,13 +53,13 @@ def kept(requirement):
 @cache
 def wheel():
     folder, checkout = new_folder(), Path(__file__).parents[2]
-    subprocess.run(
-        [*_PIP, "wheel", "--no-deps", "--wheel-dir", folder, checkout], check=True, stdout=sys.stderr
-    )
+    _pip("wheel", "--no-deps", "--wheel-dir", folder, checkout)
     return next(folder.glob("*.whl"))
 
 
 @cache
 def pytest_with(*requirements):
-    """The pytest script of a clean environment. pip compiles what it installs, so bytecode is warm."""
-    return _create(new_folder(), f"pytest=={version('pytest')}", *requirements) / "pytest"
+    """The pytest script of a clean environment, which has run once so that its bytecode is warm."""
+    pytest = _create(new_folder(), f"pytest=={version('pytest')}", *requirements) / "pytest"
+    subprocess.run([pytest, "--relay-demo"], cwd=new_folder(), capture_output=True)
+    return pytest

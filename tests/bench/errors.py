@@ -1,5 +1,6 @@
 """Error rates on seeded random relays, honest or with one fraud."""
 
+import sys
 import tempfile
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -33,7 +34,10 @@ def trial(seed, keep=None):
     draft, unmet = draw(seed)
     with tempfile.TemporaryDirectory() as folder, serve(draft.relay(), keep_bodies=False) as running:
         verdict = audit(running, keep or Path(folder), seed, f"--relay-api={draft.api}", *draft.args)
-    return Trial(seed, str(draft), unmet, verdict)
+    result = Trial(seed, str(draft), unmet, verdict)
+    if not (keep or unmet) and bool(verdict.accusations) == seed.startswith("honest/"):
+        print(f"wrong: {result}", file=sys.stderr)  # at once, since a full run is long
+    return result
 
 
 def peer_trial(seed):
@@ -117,7 +121,10 @@ def _detection(trials):
         rows,
     )
     meanings = [f"{name}: {meaning}" for name, (meaning, _) in NEEDS.items()]
-    bullets("Bold strengths are the stated limits. Preconditions come from the relay's settings:", meanings)
+    bullets(
+        "Bold strengths are the stated limits. Preconditions come from the relay's settings and our tables:",
+        meanings,
+    )
 
 
 def _targets(honest, trials):

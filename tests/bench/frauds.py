@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 from pytest_relaycheck import demo
 from pytest_relaycheck.demo import MODELS, When, rules
+from pytest_relaycheck.knowledge.names import look_up
 
 from . import relays
 from .relays import CAPS, STREAMS
@@ -56,13 +56,21 @@ def _admitted(draft):
     return echoed or (logged and gateway.discloses_upstream)
 
 
-def _honours(names, draft):
+def _family(draft):
+    return look_up(draft.victim.name).family
+
+
+def _known_to_honour(draft):
+    return draft.parameters[0] in _family(draft).honours
+
+
+def _honours(draft):
     model = draft.victim
     backends = [model.backend, *(backend for backend, _ in model.channels)]
     lost = {name for backend in backends for name in backend.ignores} | set(_NOT_IN.get(draft.api, ()))
     lost |= {name for rule in model.rules if isinstance(rule, rules.DropParameters) for name in rule.names}
     lost |= {refusal.partition("-")[2] for refusal in model.backend.refuses}
-    return not lost & set(names)
+    return not lost & set(draft.parameters)
 
 
 # Each is asked of the honest relay, before the fraud goes in.
@@ -77,7 +85,9 @@ NEEDS = {
     "prices": ("the books have prices, and tell our calls from a stranger's", _prices),
     "per token": ("the model is priced by the token", lambda draft: draft.victim.price.per_call is None),
     "log": ("the books list each charge", lambda draft: getattr(draft.gateway, "keeps_log", False)),
-    "honoured": ("vendor, gateway and protocol all honour the parameter", None),
+    "honoured": ("vendor, gateway and protocol all honour the parameter", _honours),
+    "known": ("the table of families says that the model honours it", _known_to_honour),
+    "overhead": ("that table has the model's overhead", lambda draft: _family(draft).overhead is not None),
 }
 
 
@@ -102,11 +112,6 @@ class Fraud:
     @property
     def is_limit(self):
         return len(self.strength) == 1
-
-    def unmet(self, draft):
-        return [
-            need for need in self.needs if not (NEEDS[need][1] or partial(_honours, self.parameters))(draft)
-        ]
 
 
 def _bands(kind, commit, needs, *strengths, **options):
@@ -207,7 +212,7 @@ def _charge_failures(draft, share):
 
 def _dropped(label, *names):
     rule = _always(rules.DropParameters(names))
-    return Fraud(f"dropped {label}", rule, ("honoured", "able"), parameters=names)
+    return Fraud(f"dropped {label}", rule, ("honoured", "known", "able"), parameters=names)
 
 
 _input = _rule(lambda rng, factor: rules.Inflate(input=factor))
@@ -237,7 +242,15 @@ GROUPS = {
     "Counts": [
         *_bands("input", _input, _COUNTED, (1.02,), (1.02, 1.1), (1.1, 2)),
         *_bands("output", _output, (*_COUNTED, "itemised", "able"), (1.1,), (1.1, 1.3), (1.3, 3)),
-        *_bands("hidden prompt", _hide_prompt, _COUNTED, (20, 100), (100,), (100, 4000), form=_TOKENS),
+        *_bands(
+            "hidden prompt",
+            _hide_prompt,
+            (*_COUNTED, "overhead"),
+            (20, 100),
+            (100,),
+            (100, 4000),
+            form=_TOKENS,
+        ),
         *_bands("padding", _pad, ("itemised",), (100, 1000), form=_TOKENS),
     ],
     "Requests": [
@@ -282,7 +295,8 @@ def draw(seed):
         return relays.draw(seed), []
     fraud = FRAUDS[key]
     draft = relays.draw(seed, fraud.victims)
-    unmet = fraud.unmet(draft)
+    draft.parameters = fraud.parameters
+    unmet = [need for need in fraud.needs if not NEEDS[need][1](draft)]
     strength = draft.rng.uniform(fraud.strength[0], fraud.strength[-1]) if fraud.strength else None
     if strength:
         draft.notes.append(f"{fraud.kind} {fraud.form.format(round(strength, 3))}")

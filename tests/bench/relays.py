@@ -19,6 +19,11 @@ OPEN_WEIGHTS = ("Alibaba", "Meta", "DeepSeek", "Zhipu AI", "Moonshot AI")
 CAPS = ("max_tokens", "max_completion_tokens")
 STREAMS = When(stream=True)
 _SLUGS = {"Alibaba": "qwen", "Meta": "meta-llama", "xAI": "x-ai", "Zhipu AI": "z-ai"}
+_TINY = {
+    "llama-3.3-70b-instruct": "llama-3.2-1b-instruct",
+    "qwen2.5-72b-instruct": "qwen2.5-0.5b-instruct",
+    "qwen3-32b": "qwen3-0.6b",
+}
 _NOT_CHAT = ("text-embedding-3-small", "whisper-1", "tts-1", "gpt-image-1", "bge-reranker-v2-m3")
 
 
@@ -54,6 +59,7 @@ class Draft:
     options: dict
     notes: list
     args: list = field(default_factory=list)
+    parameters: tuple = ()  # those that the fraud is about
 
     @property
     def victim(self):
@@ -80,7 +86,11 @@ def draw(seed, first=tuple(MODELS)):
     options = {"seed": rng.getrandbits(32), **_wire(rng, gateway, notes), **_load(rng, notes)}
     if one_api:
         options["apis"] = ("chat",)
-    return Draft(rng, [sell(rng, name, gateway) for name in names], gateway, api, options, notes)
+    models = [sell(rng, name, gateway) for name in names]
+    for model in models if api != "chat" else ():
+        # The other protocols have one cap field, which a bridge turns into the one that the host reads.
+        model.vary("", ignores=tuple(name for name in model.backend.ignores if name not in CAPS))
+    return Draft(rng, models, gateway, api, options, notes)
 
 
 def counter(vocabulary):
@@ -105,7 +115,7 @@ def host(rng, name):
     habits = {
         "fumbles": rng.random() < (0.35 if weak else 0.1)
         and round(rng.uniform(0.02, 0.4 if weak else 0.1), 2),
-        "rambles": weak and rng.random() < 0.05,
+        "rambles": weak and rng.random() < 0.1 and name in _TINY,
         "chatty": rng.random() < 0.15,
         "fences_json": weak and rng.random() < 0.2,
         "claims": rng.random() < 0.15
@@ -114,6 +124,10 @@ def host(rng, name):
     habits = {habit: value for habit, value in habits.items() if value}
     note = ", ".join(habit if value is True else f"{habit} {value}" for habit, value in habits.items())
     model.vary(note, habits=Habits(**habits))
+    if "rambles" in habits:
+        # Only a tiny model follows no instruction, and an honest relay sells it as one.
+        model.name = _TINY[name]
+        model.vary("", name=model.name)
     if weak:
         _third_party_host(rng, model)
     elif model.name == "gpt-5" and rng.random() < 0.3:
@@ -129,9 +143,9 @@ def sell(rng, name, gateway):
     if stock := _STOCK.get(type(gateway)):
         stock(rng, model)
     if isinstance(gateway, demo.OpenRouter) or rng.random() < 0.1:
-        model.name = f"{_SLUGS.get(vendor, vendor.lower().replace(' ', ''))}/{name}"
+        model.name = f"{_SLUGS.get(vendor, vendor.lower().replace(' ', ''))}/{model.name}"
     elif rng.random() < 0.15:
-        model.name = model.backend.snapshot or name
+        model.name = model.backend.snapshot or model.name
     if isinstance(gateway, demo.NewApi | demo.Sub2Api) and rng.random() < 0.07:
         model.price = demo.Price(per_call=rng.choice([0.002, 0.01]))
         model.notes.append("priced per call")
