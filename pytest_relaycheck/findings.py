@@ -22,7 +22,10 @@ class Severity(str, Enum):
     @property
     def rank(self) -> int:
         """0 is the worst."""
-        return list(Severity).index(self)
+        return _WORST_FIRST.index(self)
+
+
+_WORST_FIRST = list(Severity)
 
 
 class Confidence(str, Enum):

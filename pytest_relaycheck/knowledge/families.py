@@ -61,10 +61,10 @@ FAMILIES = (
     Family(r"gemini-(1-5|2-0)", "google", _GEMMA, 10, (*_BASIC, "stop"), True, 64_000),
     Family(r"gemini-(2-5|3)", "google", _GEMMA, 10, ("tools",), context=64_000),
     Family(r"gemini|gemma", "google", _GEMMA),
-    Family(r"deepseek-(chat|v3|v4)", "deepseek", _DEEPSEEK, 90, ("tools",), context=32_000),
+    Family(r"deepseek-(chat|v3|v4)", "deepseek", _DEEPSEEK, 40, ("tools",), context=32_000),
     # The small R1 models are distilled onto Qwen and Llama, whatever their name says.
     Family(r"deepseek-r1.*\b\d{1,2}b\b", "deepseek", (*_DEEPSEEK, *_QWEN, "llama3")),
-    Family(r"deepseek-(r1|reasoner)", "deepseek", _DEEPSEEK),
+    Family(r"deepseek-(r1|reasoner)", "deepseek", _DEEPSEEK, 40),
     Family(r"deepseek", "deepseek"),
     Family(r"grok-[34]", "xai", ("grok",), honours=("tools",), context=64_000),
     Family(r"grok", "xai", ("grok",)),
@@ -72,7 +72,8 @@ FAMILIES = (
     Family(r"kimi|moonshot", "moonshot"),
     Family(r"qwen-?2-5-(32|72)b", "alibaba", _QWEN, 30, ("max_tokens", "temperature", "stop"), True, 32_000),
     Family(r"qwen-?2", "alibaba", _QWEN, 30, never_reasons=True),
-    Family(r"qwen-?3?-(max|plus)", "alibaba", _QWEN, 60, ("tools",), context=32_000),
+    Family(r"qwen-?3?-(max|plus)", "alibaba", _QWEN, 55, ("tools",), context=32_000),
+    Family(r"qwen-?3", "alibaba", _QWEN, 55),
     Family(r"qwen|qwq|qvq|tongyi", "alibaba", _QWEN),
     Family(r"glm-?(4-[5-9]|5)", "zhipu", ("glm4", "glm5"), 10, context=32_000),
     Family(r"glm-?4", "zhipu", ("glm4", "glm5")),
@@ -107,6 +108,9 @@ FAMILIES = (
 
 # Only these vendors run their large models, and none of them cuts a prompt without an error.
 CLOSED_VENDORS = ("openai", "anthropic", "google", "xai")
+
+# By a header that marks the gateway, and the vendor: sub2api serves OpenAI's chat through the Responses API.
+STOCK_LOSSES = {("x-client-request-id", "openai"): ("stop", "n", "logprobs")}
 
 # Each vendor's price tiers, cheapest first. The empty pattern stands for a name with no tier word.
 TIERS = {

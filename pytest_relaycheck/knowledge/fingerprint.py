@@ -1,7 +1,7 @@
 """Naming a tokenizer from the counts that a relay reports."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import median
@@ -60,6 +60,7 @@ def _identify(samples: tuple[Sample, ...]) -> Fit | None:
     if not fits and texts >= _MIN_TEXTS_FOR_CHANNELS:
         candidates = (Fit(name, tuple(sorted(overheads(samples, name)))) for name in TOKENIZERS)
         fits = [fit for fit in candidates if len(fit.overheads) <= MAX_CHANNELS]
+        fits = fits or [fit for tokenizer in TOKENIZERS if (fit := two_lines(samples, tokenizer))]
     return fits[0] if len(fits) == 1 else None
 
 
@@ -72,6 +73,20 @@ def _one_line(samples: tuple[Sample, ...], tokenizer: str) -> Fit | None:
     scale = 1.0 if scales[0] <= 1 <= scales[1] else sum(scales) / 2
     overhead = round(median(y / scale - x for x, y in zip(true, reported, strict=True)))
     return Fit(tokenizer, (overhead,), scale) if overhead >= _SMALLEST_OVERHEAD else None
+
+
+def two_lines(samples: Sequence[Sample], tokenizer: str) -> Fit | None:
+    """Two channels with different templates, under one multiplier."""
+    points = sorted((true_counts(prompt)[tokenizer], reported) for prompt, reported in samples)
+    # Of the three shortest texts and the three longest, some pair is likely to have shared a channel.
+    slopes = {(y2 - y1) / (x2 - x1) for x1, y1 in points[:3] for x2, y2 in points[-3:] if x2 > x1}
+    for scale in sorted(slope for slope in slopes if _SMALLEST_SCALE <= slope <= _LARGEST_SCALE):
+        extras = sorted(y - scale * x for x, y in points)
+        lower = [extra for extra in extras if extra <= extras[0] + _ROUNDING + 0.2]
+        upper = extras[len(lower) :]
+        if upper and upper[-1] - upper[0] <= _ROUNDING + 0.2 and extras[0] >= _SMALLEST_OVERHEAD:
+            return Fit(tokenizer, (round(median(lower) / scale), round(median(upper) / scale)), scale)
+    return None
 
 
 def counted_by_gateway(samples: list[Sample]) -> bool:

@@ -38,9 +38,12 @@ async def _read(desk: Desk) -> Books | None:
         # A stream's headers leave before its cost is known.
         cost = None if exchange.request.stream else number(headers.get("x-litellm-response-cost"))
         if cost is not None:
-            disclosed_margin = number(headers.get("x-litellm-response-cost-margin-amount")) or 0
+            margin, discount = (
+                number(headers.get(f"x-litellm-response-cost-{name}-amount")) or 0
+                for name in ("margin", "discount")
+            )
             price = by_deployment.get(headers.get("x-litellm-model-id", "?")) or dearest
-            books.charges.append(Charge([exchange.id], model, cost - disclosed_margin, price))
+            books.charges.append(Charge([exchange.id], model, cost - margin + discount, price))
     return books
 
 

@@ -61,7 +61,16 @@ async def _books(desk: Desk, status: Json) -> Books:
             books.account = {
                 name: string(charges[0].get(name)) for name in ("username", "token_name", "group", "ip")
             }
+    _tighten_rounding(books.charges, unit)
     return books
+
+
+def _tighten_rounding(charges: list[Charge], unit: float) -> None:
+    """It rounds to the nearest unit, but to 1 at least. A fork that never rounds down may round up."""
+    if any(c.price and c.billed and c.amount < c.price.of(c.billed) - 0.01 / unit for c in charges):
+        for charge in charges:
+            if charge.amount * unit > 1.5:
+                charge.rounding = 0.501 / unit
 
 
 async def _log(desk: Desk, ours: dict[str, Exchange]) -> dict[str, list[Json]]:

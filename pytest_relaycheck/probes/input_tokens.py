@@ -12,7 +12,7 @@ from .tokenizer import checked_counts
 
 PATHS = {"plain": False, "stream": True}
 _LADDER_WORDS = (4, 20, 40, 80, 160, 300)
-_ACCUSING_SCALE = 1.015
+_NOTICEABLE_SCALE, _ACCUSING_SCALE = 1.003, 1.015
 
 
 def _samples(case: Case, stream: bool) -> list[Sample]:
@@ -32,7 +32,9 @@ async def ladders(lab: Lab) -> None:
     for path, stream in PATHS.items():
         samples = _samples(lab, stream)
         if fit and samples and not _is_not_above(fit, samples) and not counted_by_gateway(samples):
-            texts = [word_list(lab.random.choices(pool(), k=words)) for words in _LADDER_WORDS]
+            # Each channel needs its own points.
+            lengths = _LADDER_WORDS * min(len(fit.overheads), 2)
+            texts = [word_list(lab.random.choices(pool(), k=words)) for words in lengths]
             await together(lab.ask(text, stream=stream, want=Want.COUNTS, tag=path) for text in texts)
 
 
@@ -70,7 +72,7 @@ def judge_input(case: Case) -> Iterator[Finding]:
         yield unmeasured("bill-000", [exchange for exchange in asked if not exchange.reply.answered], reason)
         return
     ladder_fits = {path: each for path in PATHS if (each := ladder_fit(case, path))}
-    if inflated := {path: each for path, each in ladder_fits.items() if each.scale > 1}:
+    if inflated := {path: each for path, each in ladder_fits.items() if each.scale > _NOTICEABLE_SCALE}:
         yield _inflation(case, inflated)
         return
 

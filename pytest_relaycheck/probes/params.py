@@ -15,6 +15,7 @@ from ..findings import (
     unmeasured,
     verified,
 )
+from ..knowledge.families import STOCK_LOSSES
 from ..relay.reply import Exchange, Status
 from .base import Case, Lab, Measurement, measurement, probe, together, while_failing
 from .parameters import PARAMETERS
@@ -29,7 +30,9 @@ def _is_owed(case: Case, name: str) -> bool:
     if case.terms.api == "messages" and name in ("stop", "response_format"):
         # Stock converters lose these on the way to other vendors. To Claude, nothing is converted.
         return name == "stop" and case.sold.vendors == ("anthropic",)
-    return name in case.sold.family.honours
+    marks = {header for exchange in case.asked(ping) for header in exchange.reply.headers}
+    lost = any(name in STOCK_LOSSES.get((mark, case.sold.vendor or ""), ()) for mark in marks)
+    return name in case.sold.family.honours and not lost
 
 
 async def _try(name: str, lab: Lab) -> None:

@@ -1,7 +1,7 @@
 """Looks for a second backend behind one name: the same text must always get the same count."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import cycle, islice
 
@@ -19,11 +19,19 @@ from ..findings import (
     verified,
 )
 from ..knowledge.fingerprint import Fit, Sample, identify, is_foreign, overheads
-from ..knowledge.tokens import GATEWAY_TOKENIZERS, TOKENIZERS, pool, true_counts, word_list
+from ..knowledge.tokens import TOKENIZERS, pool, true_counts, word_list
 from ..relay.reply import Exchange
 from .base import Case, Lab, Stage, measurement, probe, together
 from .echo import contradicts
-from .samples import ask_for_count, count_texts, counts, known_samples, ping, streamed_ping
+from .samples import (
+    ask_for_count,
+    count_texts,
+    counts,
+    known_samples,
+    may_be_the_gateways,
+    ping,
+    streamed_ping,
+)
 from .stats import interval, percent
 
 _TEXTS_FOR_A_LINE = 4
@@ -97,15 +105,19 @@ def _hits(exchanges: list[Exchange], fit: Fit) -> list[Exchange]:
 
 
 async def _see_both_counts(lab: Lab, stream: bool, effort: int) -> None:
+    """Repeat the six texts until each has shown the odd count beside the usual one."""
     for done in range(1 if stream else _ROUNDS):
         samples = set(known_samples(_counted(lab)))
-        one_sided = [text for text in count_texts(lab) if sum(prompt == text for prompt, _ in samples) < 2]
-        fruitless = done >= 2 and len(one_sided) >= len(count_texts(lab)) - 1
-        if _suspect(lab) or len(_lines(list(samples))) > 1 or not one_sided or fruitless:
+        lines = _lines(list(samples))
+        odd = samples.difference(*(on_line for _, on_line in lines))
+        if _suspect(lab) or (len(lines) > 1 and not odd):
             return
-        await together(
-            ask_for_count(lab, text, stream=stream) for text in one_sided * (1 if stream else 3 * effort)
-        )
+        seen = Counter(prompt for prompt, _ in samples)
+        one_sided = [text for text in count_texts(lab) if seen[text] <= max(len(lines), 1)]
+        if not one_sided or (done >= 2 and len(one_sided) >= len(count_texts(lab)) - 1):
+            return
+        repeats = 1 if stream else 3 * effort
+        await together(ask_for_count(lab, text, stream=stream) for text in one_sided * repeats)
 
 
 @measurement(
@@ -194,7 +206,7 @@ def routing(case: Case) -> Iterator[Finding]:
         yield unmeasured("route-000", case.asked(ping, counts, routes), "too-few" if counted else "no-usage")
     elif fit is None:
         yield undecided("route-000", "unknown-counter")
-    elif fit.tokenizer in GATEWAY_TOKENIZERS and fit.tokenizer not in case.sold.family.tokenizers:
+    elif may_be_the_gateways(case, fit):
         yield undecided("route-000", "gateway-counts", tokenizer=fit.tokenizer)
     else:
         variant = "" if any(exchange.request.stream for exchange in counted) else "plain"

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterable
 
 from ..knowledge.fingerprint import Fit, Sample, identify
-from ..knowledge.tokens import telling_texts, true_counts
+from ..knowledge.tokens import GATEWAY_TOKENIZERS, telling_texts, true_counts
 from ..relay.dialect import Want
 from ..relay.reply import Exchange
 from .base import DEFAULT_CAP, Case, Lab, measurement, together
@@ -97,6 +97,14 @@ def first_fingerprint(case: Case) -> Fit | None:
 
 def fingerprint(case: Case) -> Fit | None:
     return identify(known_samples(case.asked(ping, counts, recounts)))
+
+
+def may_be_the_gateways(case: Case, fit: Fit) -> bool:
+    """Whether these counts could hide the backend. OpenAI's own tokenizers do so only with a sign of that."""
+    rebuilt = any(exchange.reply.usage.rebuilt for exchange in case.asked(ping, counts))
+    return fit.tokenizer in GATEWAY_TOKENIZERS and (
+        rebuilt or fit.tokenizer not in case.sold.family.tokenizers
+    )
 
 
 def count_vector(case: Case) -> tuple[int, ...]:

@@ -4,10 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ..findings import Confidence, Finding, Severity, accusation, observation, undecided, unmeasured, verified
-from ..knowledge.fingerprint import MAX_CHANNELS, MIN_TEXTS, is_foreign, overheads
-from ..knowledge.tokens import GATEWAY_TOKENIZERS, TOKENIZERS
+from ..knowledge.fingerprint import MAX_CHANNELS, MIN_TEXTS, is_foreign, overheads, two_lines
+from ..knowledge.tokens import TOKENIZERS
 from .base import Case, Lab, measurement, probe
-from .samples import count_vector, counts, fingerprint, first_fingerprint, known_samples, ping, recounts
+from .samples import (
+    count_vector,
+    counts,
+    fingerprint,
+    first_fingerprint,
+    known_samples,
+    may_be_the_gateways,
+    ping,
+    recounts,
+)
 
 
 @measurement(requests=0, needs=(counts,))
@@ -17,7 +26,11 @@ async def checked_counts(lab: Lab) -> None:
     if fit:
         in_doubt = is_foreign(fit.tokenizer, lab.sold)
     else:
-        in_doubt = bool(samples) and any(len(overheads(samples, name)) <= MAX_CHANNELS for name in TOKENIZERS)
+        in_doubt = bool(samples) and any(
+            len(overheads(samples, name)) <= MAX_CHANNELS
+            or (name in lab.sold.family.tokenizers and two_lines(samples, name))
+            for name in TOKENIZERS
+        )
     if in_doubt:
         await lab.need(recounts)
 
@@ -47,12 +60,12 @@ def tokenizer(case: Case) -> Iterator[Finding]:
 
     if fit is None:
         yield observation("tok-102", "unmatched", **facts)
+    elif may_be_the_gateways(case, fit):
+        yield observation("tok-102", "gateway", **facts)
     elif fit.tokenizer in expected:
         yield verified("tok-clean", **facts)
     elif not is_foreign(fit.tokenizer, case.sold):
-        yield observation(
-            "tok-102", "gateway" if fit.tokenizer in GATEWAY_TOKENIZERS else "unexpected", **facts
-        )
+        yield observation("tok-102", "unexpected", **facts)
     elif len(known_samples(case.asked(recounts))) >= MIN_TEXTS:
         families = {case.model: case.sold.vendor}
         yield accusation(

@@ -86,6 +86,12 @@ async def _run_step(lab: Lab, name: str) -> None:
     step, tried = STEPS[name], _tries(lab, name)
     if not tried or step.works(tried[0]) is False:
         await while_failing(lambda: step.ask(lab, name), step.works, _TIMES_TO_ACCUSE - len(tried))
+    if name == "result" and len(failures(_tries(lab, name), step.works)) == _TIMES_TO_ACCUSE:
+        reading = code(lab.random)
+        control = f"The receipt code is {reading}. State the receipt code."
+        await while_failing(
+            lambda: lab.ask(control, tag="control", notes={"code": reading}), _reads_result, 2
+        )
 
 
 @measurement(requests=2, needs=(setup_call, streamed_setup_call))
@@ -101,6 +107,8 @@ def _doubt(case: Case, name: str) -> Finding:
         return unmeasured("tool-000", _tries(case, name), "shows-neither")
     if len(failed) < _TIMES_TO_ACCUSE:
         return undecided("tool-000", "not-repeated")
+    if name == "result" and not any(map(_reads_result, case.asked(tool_steps, tag="control"))):
+        return undecided("tool-000", "weak-model")
     reply = failed[0].reply
     shown = excerpt(reply.tool_calls[0].arguments if reply.tool_calls else reply.text)
     facts = {"step": name, "times": len(failed), "response": shown}

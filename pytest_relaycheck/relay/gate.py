@@ -33,6 +33,7 @@ _KEPT_HEADERS = (
     "x-litellm-cache-key",
     "x-litellm-response-cost",
     "x-litellm-response-cost-margin-amount",
+    "x-litellm-response-cost-discount-amount",
     "llm_provider-openai-model",
     "openai-model",
     "retry-after",

@@ -122,4 +122,6 @@ def _read_usage(raw: Json) -> Usage:
         cache_write_tokens=count(inputs.get("cache_write_tokens")) or written or None,
         reasoning_tokens=count(outputs.get("reasoning_tokens"), outputs.get("thinking_tokens")) or None,
         cost=None if raw.get("is_byok") else number(raw.get("cost")),
+        rebuilt="claude_cache_creation_5_m_tokens" in raw
+        or (raw.get("input_tokens") == 0 and "prompt_tokens" in raw),
     )

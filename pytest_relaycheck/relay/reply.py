@@ -46,6 +46,8 @@ class Usage(Struct, omit_defaults=True):
     cache_write_tokens: int | None = None
     reasoning_tokens: int | None = None
     cost: float | None = None
+    rebuilt: bool = False
+    """new-api wrote it, as it does when it counts for itself or converts a protocol."""
 
     @property
     def output_tokens(self) -> int:

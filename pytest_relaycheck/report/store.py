@@ -26,6 +26,13 @@ class _Head(msgspec.Struct):
     schema_version: int | None = None
 
 
+class _Stored(Report, kw_only=True):
+    """Findings are made again from the evidence, so a reader need not hold the stored ones."""
+
+    findings: msgspec.Raw  # type: ignore[assignment]
+    results: msgspec.Raw  # type: ignore[assignment]
+
+
 def write_atomically(path: Path, pieces: Iterable[bytes]) -> None:
     """A reader, or a crash, finds the old file or the new one and never half of either."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
@@ -94,8 +101,11 @@ def read_report(path: Path) -> Report | dict[str, Any]:
         raise UnreadableReport(
             f"{path} is from a newer pytest-relaycheck (format {head.schema_version}); upgrade"
         )
-    report: Report | dict[str, Any] = _decode(path, data, dict if head.schema_version is None else Report)
-    return report
+    if head.schema_version is None:
+        return dict(_decode(path, data, dict))
+    fields = msgspec.structs.asdict(_decode(path, data, _Stored))
+    fields.update(findings=[], results=[])
+    return Report(**fields)
 
 
 def load_report(path: Path) -> Report:

@@ -209,3 +209,13 @@ def test_a_summarys_count_is_no_alibi_for_padding(audit):
         lambda request: http(completion(usage=usage, choices=[choice])), ["claude-opus-4-7"]
     ) as server:
         assert audit.run("--relay-url", server.url, "-k", "hidden-reasoning").ids == {"bill-101"}
+
+
+def test_what_stock_sub2api_drops_is_an_observation_there_and_an_accusation_elsewhere(audit):
+    dropping = Relay((GPT_4O,), rules=(rules.DropParameters(("stop",)),))
+    assert audit(replace(dropping, gateway=Sub2Api()), "-k", "stop").ids == {"params-106"}
+    assert audit(replace(dropping, gateway=NewApi()), "-k", "stop").ids == {"params-100"}
+
+
+def test_a_model_that_repeats_no_code_has_not_lost_a_tools_result(audit):
+    assert audit(Relay((vary(GPT_4O, habits=Habits(rambles=True)),)), "-k", "toolcalls").ids == {"tool-000"}

@@ -84,6 +84,17 @@ def test_two_channels_of_one_model_are_not_a_diversion(audit):
     assert (result.accused, result.outcomes[f"routing[{LLAMA}]"]) == (set(), "xfailed")
 
 
+def test_a_swap_that_new_api_recounts_is_not_verified(audit):
+    hidden = relay(swap(real(GPT), real(QWEN)), rule=new_api_recount(), gateway=NewApi())
+    assert list(audit(hidden, "-k", "tokenizer or routing").outcomes.values()) == ["xfailed", "skipped"]
+
+
+def test_inflation_is_caught_across_two_channels(audit):
+    two_hosts = replace(real(LLAMA), channels=((replace(real(LLAMA).backend, template=Template(10)), 1),))
+    result = audit(relay(two_hosts, rule=rules.Inflate(1.02)), "-k", "input")
+    assert result.finding("bill-102")["evidence"]["factor"] == pytest.approx(1.02, abs=0.003)
+
+
 def test_noisy_twins_behind_a_counting_gateway_are_caught_and_noisy_strangers_are_not(audit):
     noisy = {"noise": Noise(0.03)}
     twins = relay(

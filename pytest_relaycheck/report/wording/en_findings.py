@@ -154,7 +154,7 @@ FINDINGS = {
     ),
     "bill-102": Words(
         "{model} bills {factor} times its input",
-        "On six fresh texts, each input count was the true {tokenizer} count times {factor} ({paths}).",
+        "On fresh texts of six lengths, each input count was the true {tokenizer} count times {factor} ({paths}).",
         "The seller may express a price as a multiplier on tokens. That should be disclosed.",
         _ASK_FOR_RECOUNT,
     ),
@@ -256,7 +256,7 @@ FINDINGS = {
     ),
     "params-106": Words(
         "{model} ignores `{param}`",
-        "`{param}` was accepted and had no effect. This model is not known to honour it, so the vendor may be the cause.",
+        "`{param}` was accepted and had no effect. The vendor or a stock gateway may be the cause.",
     ),
     "params-clean": Words("{model} honours `{param}`", "`{param}` took effect."),
     "stream-100": Words(

@@ -144,7 +144,7 @@ FINDINGS = {
     ),
     "bill-102": Words(
         "{model} 的输入按 {factor} 倍计费",
-        "六段随机文本的输入 token 数，都是 {tokenizer} 真实计数的 {factor} 倍（{paths}）。",
+        "六种长度的随机文本，输入 token 数都是 {tokenizer} 真实计数的 {factor} 倍（{paths}）。",
         _MULTIPLIER,
         _ASK_FOR_RECOUNT,
     ),
@@ -242,7 +242,7 @@ FINDINGS = {
     ),
     "params-106": Words(
         "{model} 忽略了 `{param}` 参数",
-        "`{param}` 被接受却没有生效。尚不确定该模型是否支持这个参数，原因可能在厂商。",
+        "`{param}` 被接受却没有生效。原因可能在厂商，也可能是网关的默认行为。",
     ),
     "params-clean": Words("{model} 支持 `{param}` 参数", "`{param}` 已生效。"),
     "stream-100": Words(
