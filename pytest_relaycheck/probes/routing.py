@@ -66,9 +66,10 @@ def _disagreements(exchanges: list[Exchange]) -> list[list[Exchange]]:
 
 
 def _streams_only(case: Case) -> bool:
-    """Whether each path agrees with itself."""
+    """Whether each path agrees with itself, and mostly not with the other."""
+    both = [group for group in _by_input(_counted(case)) if len({e.request.stream for e in group}) == 2]
     paths = ([e for e in _counted(case) if e.request.stream == stream] for stream in (False, True))
-    return not any(map(_disagreements, paths))
+    return not any(map(_disagreements, paths)) and 2 * len(_disagreements(_counted(case))) > len(both)
 
 
 def _sample_size(case: Case) -> int:
@@ -94,10 +95,18 @@ def _lines(samples: list[Sample]) -> list[tuple[Fit, set[Sample]]]:
     return lines
 
 
-def _suspect(case: Case) -> Fit | None:
-    """A foreign counter, guessed without the requests that are then to confirm it."""
+def _suspects(case: Case) -> list[Fit]:
+    """A foreign counter and its near relatives, guessed without the requests that are to confirm it."""
     samples = known_samples(exchange for exchange in _counted(case) if exchange.tag != "confirm")
-    return next((fit for fit, _ in _lines(samples) if is_foreign(fit.tokenizer, case.sold)), None)
+    support = next((on for fit, on in _lines(samples) if is_foreign(fit.tokenizer, case.sold)), set())
+    fits = (Fit(name, tuple(overheads(support, name))) for name in TOKENIZERS if is_foreign(name, case.sold))
+    return [fit for fit in fits if len(fit.overheads) == 1]
+
+
+def _confirmed(case: Case) -> Fit | None:
+    fresh = case.asked(routes, tag="confirm")
+    best = max(_suspects(case), key=lambda fit: len(_hits(fresh, fit)), default=None)
+    return best if best and len(_hits(fresh, best)) >= _HITS_TO_ACCUSE else None
 
 
 def _hits(exchanges: list[Exchange], fit: Fit) -> list[Exchange]:
@@ -110,7 +119,7 @@ async def _see_both_counts(lab: Lab, stream: bool, effort: int) -> None:
         samples = set(known_samples(_counted(lab)))
         lines = _lines(list(samples))
         odd = samples.difference(*(on_line for _, on_line in lines))
-        if _suspect(lab) or (len(lines) > 1 and not odd):
+        if _suspects(lab) or (len(lines) > 1 and not odd):
             return
         seen = Counter(prompt for prompt, _ in samples)
         one_sided = [text for text in count_texts(lab) if seen[text] <= max(len(lines), 1)]
@@ -140,11 +149,11 @@ async def routes(lab: Lab) -> None:
     stream = _streams_only(lab)
     if not stream:
         await _see_both_counts(lab, False, effort)
-    if suspect := _suspect(lab):
+    if _suspects(lab):
         for _ in range(_ROUNDS):
             fresh = (word_list(lab.random.sample(pool(), 24)) for _ in range(4 if stream else 8 * effort))
             await together(ask_for_count(lab, text, stream=stream, tag="confirm") for text in fresh)
-            if len(_hits(lab.asked(routes, tag="confirm"), suspect)) >= _HITS_TO_ACCUSE:
+            if _confirmed(lab):
                 return
 
 
@@ -169,13 +178,13 @@ def _diversion(diverted: list[Exchange], among: list[Exchange], backend: str, us
 
 
 def _diversion_by_counts(case: Case) -> Finding | None:
-    suspect = _suspect(case)
-    if not suspect or len(_hits(case.asked(routes, tag="confirm"), suspect)) < _HITS_TO_ACCUSE:
+    suspect = _confirmed(case)
+    if not suspect:
         return None
     known = [exchange for exchange in _counted(case) if known_samples([exchange])]
     diverted = _hits(known, suspect)
-    rest = _lines(known_samples(exchange for exchange in known if exchange not in diverted))
-    usual = rest[0][0].tokenizer if rest else "?"
+    rest = known_samples(exchange for exchange in known if exchange not in diverted)
+    usual = next((fit.tokenizer for fit, on_line in _lines(rest) if 3 * len(on_line) > len(set(rest))), "?")
     # One foreign tokenizer behind two templates is a plain swap, which the tokenizer probe reports.
     return None if usual == suspect.tokenizer else _diversion(diverted, known, suspect.tokenizer, usual)
 
