@@ -1,4 +1,4 @@
-"""Audits of llama.cpp behind LiteLLM, with default settings."""
+"""Audits of llama.cpp behind LiteLLM."""
 
 import pytest
 
@@ -18,24 +18,36 @@ def audit_stack(audit):
     return run
 
 
+@pytest.fixture(scope="module")
+def weakest(gateway):
+    """The small model alone: it is the one that gets falsely accused, and it takes half the time."""
+    with gateway({SMALL: SMALL}) as server:
+        yield server
+
+
 @pytest.mark.parametrize("run", range(5))
-def test_honest_stack_passes(audit_stack, honest, run):
-    result = audit_stack(honest)
+def test_honest_stack_passes(audit_stack, weakest, run):
+    result = audit_stack(weakest)
     assert (result.exit, result.accused) == (0, set())
-    assert [finding["evidence"]["tokenizer"] for finding in result.findings("tok-clean")] == ["smollm2"] * 2
+    assert result.finding("tok-clean")["evidence"]["tokenizer"] == "smollm2"
     assert result.passed("billing-ledger")
 
 
+def test_two_honest_sizes_are_not_twins(audit_stack, honest):
+    result = audit_stack(honest)
+    assert (result.exit, result.accused, "twins-101" in result.ids) == (0, set(), False)
+
+
 @pytest.mark.parametrize("api", ["messages", "responses"])
-def test_honest_stack_passes_over_the_other_protocols(audit_stack, honest, api):
-    result = audit_stack(honest, f"--relay-api={api}")
+def test_honest_stack_passes_over_the_other_protocols(audit_stack, weakest, api):
+    result = audit_stack(weakest, f"--relay-api={api}")
     assert (result.exit, result.accused) == (0, set())
     assert result.passed("tokenizer")
 
 
 def test_one_model_under_two_vendors_names_is_critical(audit_stack, gateway):
     with gateway({"gpt-4o": SMALL, "claude-3-5-sonnet": SMALL}) as server:
-        result = audit_stack(server)
+        result = audit_stack(server, "-k", "twins")
     assert (result.exit, result.finding("twins-100")["severity"]) == (1, "critical")
 
 
@@ -55,16 +67,16 @@ def test_a_lone_swap_fails_on_the_tokenizer_alone(audit_stack, gateway):
 def test_a_smaller_model_overnight_fails_and_an_unchanged_night_passes(audit_stack, gateway):
     port = free_port()
     with gateway({LARGE: LARGE}, port=port, disguise=True) as server:
-        first = audit_stack(server, "--relay-baseline=none-yet.json")
-        unchanged = audit_stack(server, f"--relay-baseline={first.out_dir}")
+        first = audit_stack(server, "-kdrift", "--relay-baseline=none-yet.json")
+        unchanged = audit_stack(server, "-kdrift", f"--relay-baseline={first.out_dir}")
     with gateway({LARGE: SMALL}, port=port, disguise=True) as server:
-        swapped = audit_stack(server, f"--relay-baseline={unchanged.out_dir}")
+        swapped = audit_stack(server, "-kdrift", f"--relay-baseline={unchanged.out_dir}")
     assert (first.exit, unchanged.exit, swapped.exit) == (0, 0, 1)
     assert "answers" in unchanged.finding("drift-clean")["evidence"]["compared"]
     assert swapped.accused == {"drift-100"}
 
 
-def test_a_wrong_key_is_not_green(audit, honest):
-    result = audit.run("--relay-url", honest.url, "--relay-key", "sk-not-the-key", subprocess=True)
+def test_a_wrong_key_is_not_green(audit, weakest):
+    result = audit.run("--relay-url", weakest.url, "--relay-key", "sk-not-the-key", subprocess=True)
     assert result.exit == 2
     assert "rejected the key" in result.output
