@@ -1,11 +1,9 @@
 """Looks for a second backend behind one name: the same text must always get the same count."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from itertools import cycle, islice
-
-import msgspec
 
 from ..findings import (
     Confidence,
@@ -18,10 +16,18 @@ from ..findings import (
     unmeasured,
     verified,
 )
-from ..knowledge.fingerprint import Fit, Sample, identify, is_foreign, overheads
-from ..knowledge.tokens import TOKENIZERS, pool, true_counts, word_list
+from ..knowledge.fingerprint import Fit, identify, is_foreign, overheads
+from ..knowledge.tokens import TOKENIZERS, pool, word_list
 from ..relay.reply import Exchange
 from .base import Case, Lab, Stage, measurement, probe, together
+from .counters import (
+    counted_by,
+    counted_requests,
+    disagreements,
+    lines_through,
+    only_streams_differ,
+    sample_size,
+)
 from .echo import contradicts
 from .samples import (
     ask_for_count,
@@ -34,90 +40,29 @@ from .samples import (
 )
 from .stats import interval, percent
 
-_TEXTS_FOR_A_LINE = 4
 _HITS_TO_ACCUSE = 3
 _ROUNDS = 6
 
 
-def _counted(case: Case) -> list[Exchange]:
-    return [
-        e for e in case.attempts() if e.reply.answered and e.reply.usage.prompt_tokens and not e.request.n
-    ]
-
-
-def _by_input(exchanges: list[Exchange]) -> list[list[Exchange]]:
-    groups = defaultdict(list)
-    for exchange in exchanges:
-        request = exchange.request
-        groups[
-            msgspec.json.encode(
-                [request.messages, request.tools, request.tool_choice, request.response_format]
-            )
-        ].append(exchange)
-    return list(groups.values())
-
-
-def _disagreements(exchanges: list[Exchange]) -> list[list[Exchange]]:
-    def spread(group: list[Exchange]) -> int:
-        reported = [exchange.reply.usage.prompt_tokens or 0 for exchange in group]
-        return max(reported) - min(reported)
-
-    return [group for group in _by_input(exchanges) if spread(group) > 1]
-
-
-def _streams_only(case: Case) -> bool:
-    """Whether each path agrees with itself, and mostly not with the other."""
-    both = [group for group in _by_input(_counted(case)) if len({e.request.stream for e in group}) == 2]
-    paths = ([e for e in _counted(case) if e.request.stream == stream] for stream in (False, True))
-    return not any(map(_disagreements, paths)) and 2 * len(_disagreements(_counted(case))) > len(both)
-
-
-def _sample_size(case: Case) -> int:
-    """How many requests were checked against another. With a named tokenizer, all known texts compare."""
-    groups, samples = _by_input(_counted(case)), known_samples(_counted(case))
-    known_texts = len({prompt for prompt, _ in samples}) if identify(samples) else 1
-    return sum(len(group) - 1 for group in groups) + known_texts
-
-
-def _lines(samples: list[Sample]) -> list[tuple[Fit, set[Sample]]]:
-    """Counters that explain several texts each, best first. No sample supports two."""
-    lines, left = [], set(samples)
-    while left:
-        candidates = (
-            (len(texts), name, extra) for name in TOKENIZERS for extra, texts in overheads(left, name).items()
-        )
-        texts, tokenizer, overhead = max(candidates)
-        if texts < _TEXTS_FOR_A_LINE:
-            break
-        on_line = {(text, count) for text, count in left if count - true_counts(text)[tokenizer] == overhead}
-        lines.append((Fit(tokenizer, (overhead,)), on_line))
-        left -= on_line
-    return lines
-
-
 def _suspects(case: Case) -> list[Fit]:
     """A foreign counter and its near relatives, guessed without the requests that are to confirm it."""
-    samples = known_samples(exchange for exchange in _counted(case) if exchange.tag != "confirm")
-    support = next((on for fit, on in _lines(samples) if is_foreign(fit.tokenizer, case.sold)), set())
+    samples = known_samples(exchange for exchange in counted_requests(case) if exchange.tag != "confirm")
+    support = next((on for fit, on in lines_through(samples) if is_foreign(fit.tokenizer, case.sold)), set())
     fits = (Fit(name, tuple(overheads(support, name))) for name in TOKENIZERS if is_foreign(name, case.sold))
     return [fit for fit in fits if len(fit.overheads) == 1]
 
 
 def _confirmed(case: Case) -> Fit | None:
     fresh = case.asked(routes, tag="confirm")
-    best = max(_suspects(case), key=lambda fit: len(_hits(fresh, fit)), default=None)
-    return best if best and len(_hits(fresh, best)) >= _HITS_TO_ACCUSE else None
-
-
-def _hits(exchanges: list[Exchange], fit: Fit) -> list[Exchange]:
-    return [e for e in exchanges if set(overheads(known_samples([e]), fit.tokenizer)) == set(fit.overheads)]
+    best = max(_suspects(case), key=lambda fit: len(counted_by(fresh, fit)), default=None)
+    return best if best and len(counted_by(fresh, best)) >= _HITS_TO_ACCUSE else None
 
 
 async def _see_both_counts(lab: Lab, stream: bool, effort: int) -> None:
     """Repeat the six texts until each has shown the odd count beside the usual one."""
     for done in range(1 if stream else _ROUNDS):
-        samples = set(known_samples(_counted(lab)))
-        lines = _lines(list(samples))
+        samples = set(known_samples(counted_requests(lab)))
+        lines = lines_through(list(samples))
         odd = samples.difference(*(on_line for _, on_line in lines))
         if _suspects(lab) or (len(lines) > 1 and not odd):
             return
@@ -136,17 +81,17 @@ async def _see_both_counts(lab: Lab, stream: bool, effort: int) -> None:
     stage=Stage.REVIEW,
 )
 async def routes(lab: Lab) -> None:
-    if not _counted(lab):
+    if not counted_requests(lab):
         return
-    texts = islice(cycle(count_texts(lab)[1:]), max(0, lab.terms.routing_samples - _sample_size(lab)))
+    texts = islice(cycle(count_texts(lab)[1:]), max(0, lab.terms.routing_samples - sample_size(lab)))
     await together(ask_for_count(lab, text, stream=i % 4 == 3) for i, text in enumerate(texts))
-    if not _disagreements(_counted(lab)):
+    if not disagreements(counted_requests(lab)):
         return
 
     effort = math.ceil(lab.terms.routing_samples / 12)
-    if _streams_only(lab):
+    if only_streams_differ(lab):
         await _see_both_counts(lab, True, effort)
-    stream = _streams_only(lab)
+    stream = only_streams_differ(lab)
     if not stream:
         await _see_both_counts(lab, False, effort)
     if _suspects(lab):
@@ -181,10 +126,12 @@ def _diversion_by_counts(case: Case) -> Finding | None:
     suspect = _confirmed(case)
     if not suspect:
         return None
-    known = [exchange for exchange in _counted(case) if known_samples([exchange])]
-    diverted = _hits(known, suspect)
+    known = [exchange for exchange in counted_requests(case) if known_samples([exchange])]
+    diverted = counted_by(known, suspect)
     rest = known_samples(exchange for exchange in known if exchange not in diverted)
-    usual = next((fit.tokenizer for fit, on_line in _lines(rest) if 3 * len(on_line) > len(set(rest))), "?")
+    usual = next(
+        (fit.tokenizer for fit, on_line in lines_through(rest) if 3 * len(on_line) > len(set(rest))), "?"
+    )
     # One foreign tokenizer behind two templates is a plain swap, which the tokenizer probe reports.
     return None if usual == suspect.tokenizer else _diversion(diverted, known, suspect.tokenizer, usual)
 
@@ -201,17 +148,17 @@ def _diversion_by_names(case: Case) -> Finding | None:
 @probe("routing", needs=(routes,))
 def routing(case: Case) -> Iterator[Finding]:
     """All traffic, streamed or not, goes to one backend."""
-    counted = _counted(case)
-    split, fit = _disagreements(counted), identify(known_samples(counted))
+    counted = counted_requests(case)
+    split, fit = disagreements(counted), identify(known_samples(counted))
     if case.sold.is_router:
         yield not_applicable("route-000", "router")
     elif diversion := (split and _diversion_by_counts(case)) or _diversion_by_names(case):
         yield diversion
     elif split:
         reported = sorted({exchange.reply.usage.prompt_tokens or 0 for exchange in split[0]})
-        counters = sorted({line.tokenizer for line, _ in _lines(known_samples(counted))})
+        counters = sorted({line.tokenizer for line, _ in lines_through(known_samples(counted))})
         yield observation("route-101", counts=reported, counters=counters or ["?"])
-    elif (size := _sample_size(case)) < case.terms.routing_samples:
+    elif (size := sample_size(case)) < case.terms.routing_samples:
         yield unmeasured("route-000", case.asked(ping, counts, routes), "too-few" if counted else "no-usage")
     elif fit is None:
         yield undecided("route-000", "unknown-counter")

@@ -37,6 +37,7 @@ def _selects(node_id: str, name: str) -> bool:
 class Collection:
     def __init__(self, audit: Audit, node_ids: list[str], wants_checks: bool) -> None:
         self._audit, self._node_ids, self._wants_checks = audit, node_ids, wants_checks
+        self._unmatched: list[str] = []
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_make_collect_report(
@@ -69,8 +70,6 @@ class Collection:
                 i for i in self._node_ids if not any(_selects(i, check.name) for check in checks)
             ]
         return report
-
-    _unmatched: list[str] | tuple[()] = ()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
