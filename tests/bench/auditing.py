@@ -47,10 +47,15 @@ def audit(running, folder, seed, *args):
     return Verdict(tuple(sorted(accusations)), code != 2, len(outcomes), outcomes.count("skipped"), lesser)
 
 
+def _silence():
+    """A slow audit reports its progress past `sys.stdout`, which would land among the tables."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
 def spread(job, inputs, workers):
     """`job` of each input, in order. Never in this process, which may be a pytest run itself."""
     results = []
-    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(workers, get_context("spawn"), _silence) as pool:
         for result in pool.map(job, inputs):
             results.append(result)
             if len(results) % 100 == 0:

@@ -17,8 +17,9 @@ _CHAIN = 10  # nights that descend from one first baseline
 
 def _relay(seed, logprobs, swapped):
     sold = (swap(GPT_4O, GPT_4O_MINI) if swapped else GPT_4O, LLAMA)
-    traits = {"noise": Noise(0.1), "ignores": () if logprobs else ("logprobs",)}
-    listings = tuple(vary(listing, **traits) for listing in sold)
+    # Refused, since gpt-4o ignoring them in silence would be a dropped parameter every night.
+    refused = () if logprobs else ("gemini-logprobs",)
+    listings = tuple(vary(each, noise=Noise(0.1), refuses=each.backend.refuses + refused) for each in sold)
     outages = (rules.Fail(when=When(0.01)),)
     return Relay(listings, seed=Random(seed).getrandbits(32), echo="requested", rules=outages)
 
@@ -55,21 +56,26 @@ def swaps(count, logprobs, workers=2, first=0):
     return _gather(partial(_chain, logprobs, True), [(first + each, 1) for each in range(count)], workers)
 
 
+def drifted(verdict):
+    return any(each.startswith("drift-") for each in verdict.accusations)
+
+
 def run(options):
     rows, wrong = [], []
     for logprobs, label in ((True, "with logprobs"), (False, "without logprobs")):
         nights = unchanged_nights(options.nights, logprobs, options.workers, options.first)
         swapped = swaps(options.swaps, logprobs, options.workers, options.first)
         alarms = [bool(each.accusations) or not each.concluded for each in nights.values()]
-        caught = [bool(each.accusations) for each in swapped.values()]
+        caught = [drifted(each) for each in swapped.values()]
         rows.append([f"Alarms on unchanged nights, {label}", "none", rate(alarms), not any(alarms)])
         rows.append([f"Swaps caught, {label}", "95%", rate(caught), sum(caught) >= 0.95 * len(caught)])
         for (seed, verdict), alarm in zip(nights.items(), alarms, strict=True):
             wrong += [f"`{seed}`: {', '.join(verdict.accusations) or 'exit 2'}"] * alarm
-        wrong += [f"`{seed}`: missed" for seed, verdict in swapped.items() if not verdict.accusations]
+        wrong += [f"`{seed}`: missed" for seed, verdict in swapped.items() if not drifted(verdict)]
     say(
         "The whole default audit of gpt-4o and Llama 3.3, noisy at temperature 0 and failing 1% of requests. "
-        "An alarm is an accusation or exit code 2. The swap serves gpt-4o-mini under gpt-4o's name."
+        "An alarm is an accusation or exit code 2. The swap serves gpt-4o-mini under gpt-4o's name, "
+        "and only an accusation by `drift` catches it."
     )
     targets(rows)
     bullets("Wrong verdicts:", wrong)

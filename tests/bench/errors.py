@@ -3,13 +3,13 @@
 import sys
 import tempfile
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from pathlib import Path
 
 from pytest_relaycheck.demo import serve
 
-from . import peers
+from . import peers, relays
 from .auditing import Verdict, audit, spread
 from .frauds import FRAUDS, GROUPS, NEEDS, draw
 from .tables import bullets, rate, say, table, targets
@@ -30,25 +30,42 @@ class Trial:
         return f"`{self.seed}`{remarks and f' [{remarks}]'}: {self.description}"
 
 
-def trial(seed, keep=None):
-    draft, unmet = draw(seed)
+def _ours(draft, seed, args, keep=None):
     with tempfile.TemporaryDirectory() as folder, serve(draft.relay(), keep_bodies=False) as running:
-        verdict = audit(running, keep or Path(folder), seed, f"--relay-api={draft.api}", *draft.args)
-    result = Trial(seed, str(draft), unmet, verdict)
-    if not (keep or unmet) and bool(verdict.accusations) == seed.startswith("honest/"):
-        print(f"wrong: {result}", file=sys.stderr)  # at once, since a full run is long
-    return result
+        return audit(running, keep or Path(folder), seed, f"--relay-api={draft.api}", *args)
 
 
-def peer_trial(seed):
-    draft, _ = draw(seed)
-    deep = "--relay-probes=all" in draft.args
+def _theirs(draft, deep):
     names = [model.name for model in draft.models]
     with serve(draft.relay(), keep_bodies=False) as first, serve(draft.relay(), keep_bodies=False) as second:
         return (
             peers.relaycheck(first, "--delay=0", f"--models={','.join(names)}", *["--probes=all"] * deep),
             peers.zing(second, names, *["--suite=deep"] * deep),
         )
+
+
+def trial(seed, keep=None):
+    draft, unmet = draw(seed)
+    verdict = _ours(draft, seed, draft.args, keep)
+    result = Trial(seed, str(draft), unmet, verdict)
+    if not (keep or unmet) and bool(verdict.accusations) == seed.startswith("honest/"):
+        print(f"wrong: {result}", file=sys.stderr)  # at once, since a full run is long
+    return result
+
+
+def beside_peers(ours):
+    """Our verdict and each peer's. On a fraud, each is less what the tool says without the fraud too."""
+    draft, _ = draw(ours.seed)
+    deep = "--relay-probes=all" in draft.args
+    verdicts = (ours.verdict, *_theirs(draft, deep))
+    if not (fraud := FRAUDS.get(ours.seed.partition("/")[0])):
+        return verdicts
+    honest = relays.draw(ours.seed, fraud.victims)
+    controls = (_ours(honest, ours.seed, draft.args), *_theirs(honest, deep))
+    return [
+        replace(verdict, accusations=tuple(set(verdict.accusations) - set(control.accusations)))
+        for verdict, control in zip(verdicts, controls, strict=True)
+    ]
 
 
 def run(options):
@@ -79,7 +96,7 @@ def run(options):
         sample = {"Honest": honest[: options.peer_honest]}
         for name, group in GROUPS.items():
             sample[name] = [each for fraud in group for each in trials[fraud.key][: options.peer_each]]
-        _beside_peers(sample, options.workers)
+        _compare(sample, options.workers)
 
 
 def _accused(trials):
@@ -138,12 +155,12 @@ def _targets(honest, trials):
     targets(rows)
 
 
-def _beside_peers(sample, workers):
+def _compare(sample, workers):
     peers.install()
     trials = [each for group in sample.values() for each in group]
     # The peers sleep after errors, so more of them run at once.
-    theirs = spread(peer_trial, [each.seed for each in trials], 2 * workers)
-    verdicts = {each.seed: (each.verdict, *pair) for each, pair in zip(trials, theirs, strict=True)}
+    results = spread(beside_peers, trials, 2 * workers)
+    verdicts = dict(zip((each.seed for each in trials), results, strict=True))
 
     def row(label, group, summary):
         return [label, *(summary([verdicts[each.seed][tool] for each in group]) for tool in range(3))]

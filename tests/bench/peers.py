@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -12,13 +13,16 @@ from .auditing import Verdict
 from .environments import kept
 
 RELAYCHECK, ZING = "relaycheck==0.1.9", "zing-audit==0.11.0"
+# The simulator speaks plain HTTP, has no vision, and here sends a whole stream in an instant.
+_ARTEFACTS = re.compile(r"security\.tls|vision|streaming\.late_ttft")
 RULES = (
     "For relaycheck, an accusation is a finding of medium severity or above in report.json, and no verdict "
     "is exit code 2 or no report. For zing, run once for each model, an accusation is a finding of medium "
-    "severity or above, except `security.tls` and those on vision, which only describe the simulator; no "
-    "verdict is no report, or the risk level `inconclusive`, for any model. Both use the chat protocol and "
-    "their default checks, and `--probes all` or `--suite deep` against a cut context. Neither is told "
-    "apart from its own false accusations, so its detection includes them."
+    "severity or above, except `security.tls`, `streaming.late_ttft` and those on vision, which only "
+    "describe the simulator; no verdict is no report, or the risk level `inconclusive`, for any model. Both "
+    "use the chat protocol and their default checks, and `--probes all` or `--suite deep` against a cut "
+    "context. For all three, a fraud is detected when it draws an accusation that the same relay without "
+    "the fraud does not."
 )
 
 
@@ -64,6 +68,4 @@ def zing(running, models, *args):
         report = json.loads(done.stdout)
         concluded &= report["verdict"]["risk_level"] != "inconclusive"
         found |= _accusations(finding for each in report["detectors"] for finding in each["findings"])
-    return Verdict(
-        tuple(sorted(id for id in found if id != "security.tls" and "vision" not in id)), concluded
-    )
+    return Verdict(tuple(sorted(each for each in found if not _ARTEFACTS.search(each))), concluded)
