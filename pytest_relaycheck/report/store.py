@@ -86,7 +86,7 @@ def _decode(path: Path, data: bytes, kind: Any) -> Any:
 
 
 def read_report(path: Path) -> Report | dict[str, Any]:
-    """Ours comes back as a `Report`, and relaycheck's own as plain JSON."""
+    """Ours comes back as a `Report` without its findings, and relaycheck's own as plain JSON."""
     path = path / "report.json" if path.is_dir() else path
     try:
         if path.stat().st_size > MAX_REPORT_BYTES:

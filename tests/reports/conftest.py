@@ -4,11 +4,12 @@ import os
 import subprocess
 import sys
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
 from pytest_relaycheck.demo import SCENARIOS, serve
-from pytest_relaycheck.report.store import load_report
+from pytest_relaycheck.report.model import Report
 from tests.harness import PLUGINS, Result
 from tests.reports import hostile as hostility
 
@@ -36,7 +37,7 @@ def hostile(tmp_path_factory):
 @pytest.fixture(scope="session")
 def huge(fraudulent):
     """The fraudulent demo's four models, 150 times over."""
-    report = load_report(fraudulent.out_dir)
+    report = msgspec.json.decode((fraudulent.out_dir / "report.json").read_bytes(), type=Report)
     findings, coverage = [], []
     for copy in range(150):
         findings += [

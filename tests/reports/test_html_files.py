@@ -84,7 +84,7 @@ def test_failed_discovery_gets_a_page_that_says_why(audit):
 
 @pytest.mark.parametrize(("option", "code"), [("-knothing", 5), ("relaycheck::nothing", 4)])
 def test_no_audit_leaves_no_file_and_spares_the_last_one(audit, option, code):
-    assert not any(audit.run(*ONE_CHECK, option).out_dir.iterdir())
+    assert not audit.run(*ONE_CHECK, option).out_dir.exists()
     audit.pytester.mkdir("out2").joinpath("report.html").write_text("last night")
     result = audit.run(*ONE_CHECK, option)
     assert (result.exit, page_of(result)) == (code, "last night")
