@@ -75,7 +75,9 @@ def _overcharge(fault: str, wrong: list[Entry], entries: list[Entry], gateway: s
     proof = [exchange for entry in wrong for exchange in entry.exchanges]
     over, due = sum(entry.charge.amount - entry.due for entry in wrong), sum(entry.due for entry in entries)
     # A single charge is no pattern, and a token here and there is no overcharge to accuse anyone of.
-    is_pattern = len(proof) > 1 and (fault in (TWICE, FAILURE) or over > _TOLERANCE * due)
+    # Rounding hides a small overcharge in most rows, but not in their sum.
+    net = sum(entry.charge.amount for entry in entries) - due
+    is_pattern = len(proof) > 1 and (fault in (TWICE, FAILURE) or max(over, net) > _TOLERANCE * due)
     return accusation(
         fault,
         Severity.HIGH if is_pattern else Severity.LOW,

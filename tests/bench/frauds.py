@@ -45,8 +45,8 @@ def _prices(draft):
     gateway = draft.gateway
     if not gateway.publishes_prices or type(gateway) in (demo.Gateway, demo.OneApi):
         return False
-    totals_only = isinstance(gateway, demo.Sub2Api) or not getattr(gateway, "keeps_log", True)
-    return not (totals_only and gateway.billing.shared_key)
+    crowded_totals = isinstance(gateway, demo.Sub2Api) and gateway.billing.shared_key
+    return getattr(gateway, "keeps_log", True) and not crowded_totals
 
 
 def _admitted(draft):
@@ -82,7 +82,7 @@ NEEDS = {
     "able": ("the model follows instructions", lambda draft: not draft.victim.backend.habits.rambles),
     "window": ("the model takes 32,000 tokens", lambda draft: draft.victim.backend.context > 40_000),
     "admitted": ("a reply, header or log names the upstream model", _admitted),
-    "prices": ("the books have prices, and tell our calls from a stranger's", _prices),
+    "prices": ("the books have prices and charges, and tell our calls from a stranger's", _prices),
     "per token": ("the model is priced by the token", lambda draft: draft.victim.price.per_call is None),
     "log": ("the books list each charge", lambda draft: getattr(draft.gateway, "keeps_log", False)),
     "honoured": ("vendor, gateway and protocol all honour the parameter", _honours),
