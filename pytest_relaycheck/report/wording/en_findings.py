@@ -165,8 +165,8 @@ FINDINGS = {
         _ASK_FOR_RECOUNT,
     ),
     "bill-104": Words(
-        "{model} bills a hidden prompt of about {hidden_tokens} tokens",
-        "{padded} of {samples} requests were billed for input that was never sent: up to {hidden_tokens} tokens beyond the {known_overhead} of this model's own template.",
+        "{model} bills a hidden prompt of {hidden_tokens} tokens or more",
+        "{padded} of {samples} requests were billed for input that was never sent: at worst {hidden_tokens} tokens or more beyond the {known_overhead} that its own template can take.",
         "The operator may add a system prompt in good faith. It still costs you money and changes the answers.",
         "Ask the seller for the text that is added to your requests, and to remove it or not charge for it.",
     ),

@@ -155,8 +155,8 @@ FINDINGS = {
         _ASK_FOR_RECOUNT,
     ),
     "bill-104": Words(
-        "{model} 对约 {hidden_tokens} 个 token 的隐藏提示词计费",
-        "{samples} 次请求中有 {padded} 次被计入了从未发送的输入：除该模型自带模板的 {known_overhead} 个 token 外，最多还多出 {hidden_tokens} 个。",
+        "{model} 对至少 {hidden_tokens} 个 token 的隐藏提示词计费",
+        "{samples} 次请求中有 {padded} 次被计入了从未发送的输入：除该模型自带模板的 {known_overhead} 个 token 外，最严重的一次至少还多出 {hidden_tokens} 个。",
         "站方可能出于善意加了系统提示词，但它仍会增加你的费用，并影响回答。",
         "请商家公开附加在请求中的内容，并将其去掉或不再计费。",
     ),
