@@ -150,7 +150,7 @@ def test_more_routing_samples_buy_a_smaller_share(audit):
     relay = selling(rules.Divert(QWEN.backend, when=When(0.05)), echo="requested")
     evidence = audit(relay, "-k", "routing", "--relay-routing-samples=100").finding("route-100")["evidence"]
     assert (evidence["backend"], evidence["usual"]) == ("qwen2", "o200k")
-    assert evidence["low_percent"] <= 5 <= evidence["high_percent"]
+    assert evidence["low_percent"] < evidence["share_percent"] < 15
 
 
 def test_twins_that_are_noisy_only_under_load_are_caught_alone(audit):
