@@ -14,7 +14,7 @@ from ..relay.budget import Clock
 from ..relay.client import Client, Errand
 from ..relay.dialect import Want
 from ..relay.reply import Exchange
-from ..relay.request import Message, Request
+from ..relay.request import Message, Request, conversation
 from .evidence import USERS_OWN, Evidence, Terms
 
 T = TypeVar("T")
@@ -170,10 +170,9 @@ class Lab(Case):
         **fields: Any,
     ) -> Exchange:
         """Send a request with these `Request` fields. Failures come back in the reply's status."""
-        messages = (Message("user", prompt),) if isinstance(prompt, str) else tuple(prompt)
         # No two requests are quite alike, so that a response cache does not pass for reproducibility.
         fields.setdefault("max_tokens", DEFAULT_CAP + self.random.randrange(64))
-        request = Request(model or self.model, messages, **fields)
+        request = Request(model or self.model, conversation(prompt), **fields)
         errand = Errand(self.name, self.clock, self.priority, want, alone, once, tag, notes or {})
         return await self.runner.client.ask(request, errand)
 

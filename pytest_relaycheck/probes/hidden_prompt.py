@@ -44,9 +44,8 @@ def _known_overhead(case: Case) -> int | None:
     return None if fit and is_foreign(fit.tokenizer, case.sold) else case.sold.family.overhead
 
 
-def _padded(case: Case) -> list[tuple[int, Exchange]]:
-    allowed = _known_overhead(case)
-    return [] if allowed is None else [item for item in _excess(case) if item[0] > allowed + _MARGIN_TOKENS]
+def _padded(excess: list[tuple[int, Exchange]], allowed: int | None) -> list[tuple[int, Exchange]]:
+    return [] if allowed is None else [item for item in excess if item[0] > allowed + _MARGIN_TOKENS]
 
 
 def _short_text(lab: Lab) -> str:
@@ -67,7 +66,7 @@ async def with_system_message(lab: Lab) -> None:
 @measurement(requests=0, needs=(checked_counts, copies, with_system_message), stage=Stage.REVIEW)
 async def padded_again(lab: Lab) -> None:
     """Send fresh requests shaped like the one that was padded."""
-    if len(padded := _padded(lab)) == 1:
+    if len(padded := _padded(_excess(lab), _known_overhead(lab))) == 1:
         request = padded[0][1].request
         system = "system" in request.features
         texts = [
@@ -79,7 +78,8 @@ async def padded_again(lab: Lab) -> None:
 
 
 def judge_hidden_prompt(case: Case) -> Iterator[Finding]:
-    excess, padded, allowed = _excess(case), _padded(case), _known_overhead(case)
+    excess, allowed = _excess(case), _known_overhead(case)
+    padded = _padded(excess, allowed)
     if not excess:
         yield unmeasured("bill-000", case.asked(ping), "no-usage")
         return

@@ -8,6 +8,7 @@ from ..findings import Confidence, Finding, Kind, Severity, accusation, undecide
 from ..relay.reply import Exchange
 from ..relay.request import Message, Tool, ToolCall
 from .base import Case, Lab, failures, measurement, probe, together, while_failing
+from .canary import echoed
 from .payload import FIELDS, SETUP_TOOL, arguments_of, ask_setup_call, setup_call, streamed_setup_call
 from .text import code, excerpt
 
@@ -46,10 +47,6 @@ def _calls(exchange: Exchange, tool: Tool) -> bool | None:
     return reply.tool_calls[0].name == tool.name and fits
 
 
-def _reads_result(exchange: Exchange) -> bool | None:
-    return exchange.notes["code"] in exchange.reply.text.upper() if exchange.reply.usable else None
-
-
 @dataclass(frozen=True)
 class Step:
     finding_id: str
@@ -65,7 +62,7 @@ STEPS = {
         lambda e: _calls(e, SETUP_TOOL),
     ),
     "no-parameters": Step("tool-101", _ask_bare_call, lambda e: _calls(e, _METER)),
-    "result": Step("tool-102", _ask_second_turn, _reads_result),
+    "result": Step("tool-102", _ask_second_turn, echoed),
 }
 
 
@@ -89,9 +86,7 @@ async def _run_step(lab: Lab, name: str) -> None:
     if name == "result" and len(failures(_tries(lab, name), step.works)) == _TIMES_TO_ACCUSE:
         reading = code(lab.random)
         control = f"The receipt code is {reading}. State the receipt code."
-        await while_failing(
-            lambda: lab.ask(control, tag="control", notes={"code": reading}), _reads_result, 2
-        )
+        await while_failing(lambda: lab.ask(control, tag="control", notes={"code": reading}), echoed, 2)
 
 
 @measurement(requests=2, needs=(setup_call, streamed_setup_call))
@@ -107,7 +102,7 @@ def _doubt(case: Case, name: str) -> Finding:
         return unmeasured("tool-000", _tries(case, name), "shows-neither")
     if len(failed) < _TIMES_TO_ACCUSE:
         return undecided("tool-000", "not-repeated")
-    if name == "result" and not any(map(_reads_result, case.asked(tool_steps, tag="control"))):
+    if name == "result" and not any(map(echoed, case.asked(tool_steps, tag="control"))):
         return undecided("tool-000", "weak-model")
     reply = failed[0].reply
     shown = excerpt(reply.tool_calls[0].arguments if reply.tool_calls else reply.text)

@@ -1,5 +1,6 @@
 """One request type for all protocols."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -24,6 +25,11 @@ class Message(Struct, frozen=True, omit_defaults=True):
     text: str = ""
     call: ToolCall | None = None
     """The call that an assistant makes, or that a tool answers."""
+
+
+def conversation(prompt: str | Sequence[Message]) -> tuple[Message, ...]:
+    """Plain text stands for one user message."""
+    return (Message("user", prompt),) if isinstance(prompt, str) else tuple(prompt)
 
 
 class Request(Struct, frozen=True, omit_defaults=True):

@@ -10,7 +10,7 @@ from ..relay.budget import Clock
 from ..relay.client import Errand
 from ..relay.dialect import Want
 from ..relay.reply import Reply, Status
-from ..relay.request import Message, Request
+from ..relay.request import Message, Request, conversation
 from .audit import Audit
 
 
@@ -53,12 +53,11 @@ class RelayClient:
     def ask(self, model: str, prompt: str | Sequence[Message], **fields: Any) -> Reply:
         """Send one request with these `Request` fields. If a cap forbids it, the test is skipped."""
         __tracebackhide__ = True
-        messages = (Message("user", prompt),) if isinstance(prompt, str) else tuple(prompt)
         # A cap that the test chose is left as it is.
         errand = Errand(
             USERS_OWN, self._clock, want=Want.EXACT_CAP if "max_tokens" in fields else Want.ANSWER
         )
-        request = Request(model, messages, **{"max_tokens": 1024, **fields})
+        request = Request(model, conversation(prompt), **{"max_tokens": 1024, **fields})
         reply = self._audit.engine.run(self._audit.prefetcher.client.ask(request, errand)).reply
         if reply.status is Status.CUT:
             pytest.skip(f"budget-000: stopped by {reply.detail}")
